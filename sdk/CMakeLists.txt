@@ -1,0 +1,4 @@
+add_library(tenon_headers INTERFACE)
+target_include_directories(tenon_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+                                                   $<INSTALL_INTERFACE:include>)
+target_compile_features(tenon_headers INTERFACE cxx_std_20)

@@ -1,0 +1,3 @@
+find_package(GTest REQUIRED)
+
+tenon_add_subfolders()
