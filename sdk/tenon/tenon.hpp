@@ -143,6 +143,8 @@ class TENON_API Session {
   std::vector<Span> profile(const std::vector<TensorView>& inputs,
                             std::string_view signature = "") const;
   void reset_state() const;
+  // Frees working memory and the plans that no other session is using. State is kept.
+  void release_memory() const;
 
   struct State;
 
