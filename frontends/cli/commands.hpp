@@ -1,0 +1,46 @@
+// The subcommands, and the command line that they are given.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace tenon::cli {
+
+// A malformed command line, as opposed to an input that Tenon refuses.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Options {
+  std::vector<std::string> backends;
+  int threads = 0;
+  std::vector<std::string> plugins;
+  std::vector<std::string> backend_options;  // BACKEND.KEY=VALUE
+  bool json = false;
+
+  std::string model;
+  std::string signature;
+  std::vector<std::string> inputs;  // [NAME=]FILE
+  std::vector<std::string> shapes;  // [NAME=]1x3x224x224
+  std::vector<std::string> outputs;
+  std::vector<float> mean;
+  std::vector<float> deviation;
+
+  std::string output_dir;
+  std::string labels;
+  int top = 5;
+
+  int runs = 0;  // 0: as many as fit in `seconds`
+  double seconds = 1;
+  bool profile = false;
+  std::string trace;
+};
+
+void run(const Options& options);
+void bench(const Options& options);
+void info(const Options& options);
+void plan(const Options& options);
+void backends(const Options& options);
+
+}  // namespace tenon::cli

@@ -1,0 +1,129 @@
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "frontends/cli/report.hpp"
+
+namespace tenon::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// A model's text need not be UTF-8.
+std::string dump(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+void print(const Json& json) { fmt::print("{}", dump(json, 2)); }
+
+template <class Item, class Convert>
+Json array_of(const std::vector<Item>& items, const Convert& convert) {
+  Json array = Json::array();
+  for (const Item& item : items) array.push_back(convert(item));
+  return array;
+}
+
+template <class T>
+Json one_or_many(const std::vector<T>& values) {
+  return values.size() == 1 ? Json(values.front()) : Json(values);
+}
+
+Json tensor_json(const TensorInfo& info) {
+  const auto& quantization = info.encoding.quantization;
+  std::vector<std::string> names = info.dimension_names;
+  names.resize(info.shape.size());
+  return {
+      {"name", info.name},
+      {"dtype", type_name(info.encoding.type)},
+      {"shape", info.has_rank ? Json(info.shape) : Json()},
+      {"dimension_names",
+       array_of(names, [](const std::string& name) { return name.empty() ? Json() : Json(name); })},
+      {"scale", quantization ? one_or_many(quantization->scales) : Json()},
+      {"zero_point", quantization ? one_or_many(quantization->zero_points) : Json()}};
+}
+
+Json signature_json(const Signature& signature) {
+  return {{"name", signature.name},
+          {"inputs", array_of(signature.inputs, tensor_json)},
+          {"outputs", array_of(signature.outputs, tensor_json)}};
+}
+
+Json node_json(const PlannedNode& node) {
+  return {{"name", node.name},
+          {"op", node.op},
+          {"backend", node.backend},
+          {"partition", node.partition},
+          {"output_shapes", node.output_shapes},
+          {"refusals", node.refusals}};
+}
+
+Json backend_json(const BackendInfo& backend) {
+  return {{"name", backend.name},
+          {"path", backend.path.string()},
+          {"available", backend.available},
+          {"reason", backend.reason}};
+}
+
+Json profile_json(const ProfileRow& row) {
+  return {{"name", row.name},
+          {"backend", row.backend},
+          {"ms", row.ms},
+          {"share", row.share},
+          {"multiply_accumulates", row.multiply_accumulates},
+          {"gmacs_per_second", row.gmacs_per_second()},
+          {"bytes_moved", row.bytes_moved}};
+}
+
+// "X" is an event with a duration. Times are in microseconds.
+Json event_json(const Span& span) {
+  return {
+      {"name", span.name},
+      {"cat", span.backend},
+      {"ph", "X"},
+      {"pid", 1},
+      {"tid", span.worker},
+      {"ts", span.begin_ns / 1e3},
+      {"dur", (span.end_ns - span.begin_ns) / 1e3},
+      {"args",
+       {{"multiply_accumulates", span.multiply_accumulates}, {"bytes_moved", span.bytes_moved}}}};
+}
+
+}  // namespace
+
+void print_json(const Model& model) {
+  const Signature& first = model.signatures().front();
+  print({{"format", model.format()},
+         {"inputs", array_of(first.inputs, tensor_json)},
+         {"outputs", array_of(first.outputs, tensor_json)},
+         {"signatures", array_of(model.signatures(), signature_json)},
+         {"operators", model.operators()},
+         {"metadata", model.metadata()}});
+}
+
+void print_json(const Plan& plan) {
+  print({{"nodes", array_of(plan.nodes, node_json)},
+         {"arena_bytes", plan.arena_bytes},
+         {"complete", plan.complete}});
+}
+
+void print_json(const std::vector<BackendInfo>& backends) {
+  print({{"backends", array_of(backends, backend_json)}});
+}
+
+void print_json(const Benchmark& benchmark) {
+  Json json{{"inputs", array_of(benchmark.inputs, tensor_json)},
+            {"threads", benchmark.threads},
+            {"load_ms", benchmark.load_ms},
+            {"first_run_ms", benchmark.first_run_ms},
+            {"runs", benchmark.runs},
+            {"min_ms", benchmark.min_ms},
+            {"median_ms", benchmark.median_ms},
+            {"p90_ms", benchmark.p90_ms}};
+  if (!benchmark.profile.empty()) json["profile"] = array_of(benchmark.profile, profile_json);
+  print(json);
+}
+
+std::string trace_json(const std::vector<Span>& spans) {
+  return dump({{"traceEvents", array_of(spans, event_json)}}, -1);
+}
+
+}  // namespace tenon::cli
