@@ -7,6 +7,9 @@ function(tenon_sources variable)
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Builds every bundled plugin.
+add_custom_target(tenon_plugins)
+
 # A plugin library, tenon_plugin_NAME, that exports tenon_plugin() alone. The core finds bundled
 # ones as tenon-plugins/libtenon_NAME.so beside itself; TEST_ONLY ones go to test-plugins/.
 function(tenon_add_plugin name)
@@ -20,6 +23,7 @@ function(tenon_add_plugin name)
     set(folder test-plugins)
   else()
     set(folder tenon-plugins)
+    add_dependencies(tenon_plugins ${target})
     install(TARGETS ${target} LIBRARY DESTINATION lib/${folder})
   endif()
   set_target_properties(${target} PROPERTIES OUTPUT_NAME tenon_${name}

@@ -1,0 +1,78 @@
+"""Runs clang-tidy on those of the given files that the build compiles, and remembers passes.
+
+A pass is kept in the user's cache folder, under a hash of all that decides it: the tool, its
+configuration, the compile commands, and every file that the source includes. Paths in the hash are
+relative to the repository, so that checkouts share verdicts.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+TIDY, SCAN_DEPS = "clang-tidy-19", "clang-scan-deps-19"
+ROOT = Path(__file__).resolve().parent.parent
+PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tenon-tidy"
+
+
+@cache
+def fingerprint(path: Path) -> str:
+    return f"{os.path.normpath(path)} {hashlib.sha256(path.read_bytes()).hexdigest()}"
+
+
+def verdict_keys(build: Path) -> dict[Path, str]:
+    """For each compiled source, the hash of what decides its verdict."""
+    database = build / "compile_commands.json"
+    facts: defaultdict[Path, list[str]] = defaultdict(list)
+    for entry in json.loads(database.read_text()):
+        facts[Path(entry["file"])].append(entry["command"])
+    scan = [SCAN_DEPS, f"--compilation-database={database}", "--format=experimental-full"]
+    for unit in json.loads(subprocess.check_output(scan))["translation-units"]:
+        for command in unit["commands"]:
+            facts[Path(command["input-file"])] += map(fingerprint, map(Path, command["file-deps"]))
+
+    version = subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
+    keys = {}
+    for source, lines in facts.items():
+        configurations = (folder / ".clang-tidy" for folder in source.parents)
+        lines += [version, *(fingerprint(path) for path in configurations if path.exists())]
+        text = "\n".join(sorted(line.replace(str(ROOT), "") for line in lines))
+        keys[source.resolve()] = hashlib.sha256(text.encode()).hexdigest()
+    return keys
+
+
+def passes(build: Path, source: Path, key: str) -> bool:
+    result = subprocess.run([TIDY, "--quiet", "-p", build, source], capture_output=True, text=True)
+    if result.returncode == 0:
+        (PASSES / key).touch()
+    else:
+        print(result.stdout + result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the folder of compile_commands.json")
+    parser.add_argument("files", type=Path, nargs="+")
+    options = parser.parse_args()
+
+    wanted = {path.resolve() for path in options.files}
+    keys = {source: key for source, key in verdict_keys(options.build).items() if source in wanted}
+    if not keys:
+        parser.error("the build compiles none of these files")
+    unknown = {source: key for source, key in keys.items() if not (PASSES / key).exists()}
+    PASSES.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        verdicts = list(pool.map(partial(passes, options.build), unknown, unknown.values()))
+    print(f"{len(keys)} files: {len(verdicts)} checked now, {verdicts.count(False)} failed")
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
