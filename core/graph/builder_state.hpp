@@ -4,9 +4,8 @@
 //   Builder builder(state);
 //   Value x = state.add_input("image", TENON_FLOAT32, shape);
 //   state.begin_step("first layer");
-//   try { y = lowering(builder, {x}); } catch (const DataDependence& need) { state.abandon_step(); }
-//   state.add_output(y[0]);
-//   optimize(state.graph, constants);
+//   try { y = lowering(builder, {x}); } catch (const DataDependence& need) { state.abandon_step();
+//   } state.add_output(y[0]); optimize(state.graph, constants);
 //
 // A Value that is not a list has the id of its tensor, until the graph is optimised.
 #pragma once
@@ -66,6 +65,9 @@ struct Builder::State {
   std::deque<Values> lists;
 
  private:
+  // Bounds the memory that a small file can claim by unrolling.
+  static constexpr size_t kMaxTensors = size_t{1} << 22;
+
   Value add_tensor(graph::GraphTensor tensor);
 
   struct Step {

@@ -1,6 +1,7 @@
-// A model's constants. Each is a description (bytes of the file, a literal, or an operation on other
-// constants) whose elements are computed only when asked for. Equal descriptions are one constant
-// with one id, so every specialisation of a model names its weights alike without reading them.
+// A model's constants. Each is a description (bytes of the file, a literal, or an operation on
+// other constants) whose elements are computed only when asked for. Equal descriptions are one
+// constant with one id, so every specialisation of a model names its weights alike without reading
+// them.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +16,8 @@
 
 namespace tenon::graph {
 
-// A constant's elements, aligned for their type and never null. Dropping the last copy releases them.
+// A constant's elements, aligned for their type and never null. Dropping the last copy releases
+// them.
 using Bytes = std::shared_ptr<const std::byte>;
 
 struct Derivation {
@@ -35,7 +37,6 @@ class Constant : public Form {
   friend class ConstantStore;
 
   uint64_t id_ = 0;
-  uint64_t hash_ = 0;
   const std::byte* stored_ = nullptr;
   Bytes literal_;
   std::unique_ptr<const Derivation> derivation_;
