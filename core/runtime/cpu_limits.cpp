@@ -1,0 +1,61 @@
+#include "core/runtime/cpu_limits.hpp"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <sched.h>
+#include <string>
+
+namespace tenon {
+namespace {
+
+namespace fs = std::filesystem;
+
+// v2 keeps "QUOTA PERIOD" in one file, with "max" for no quota. v1 has two files, and -1.
+std::optional<double> quota_of_group(const fs::path& group, bool unified) {
+  double quota = 0;
+  double period = 0;
+  if (unified) {
+    std::ifstream(group / "cpu.max") >> quota >> period;
+  } else {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return quota / period;
+}
+
+}  // namespace
+
+int allowed_cpu_count() {
+  std::array<cpu_set_t, 8> mask{};  // 8,192 CPUs, the most that Linux can be built for
+  sched_getaffinity(0, sizeof mask, mask.data());
+  return std::max(1, CPU_COUNT_S(sizeof mask, mask.data()));
+}
+
+std::optional<double> cpu_quota(const fs::path& root) {
+  std::optional<double> tightest;
+  std::ifstream groups(root / "proc/self/cgroup");
+  std::string id;
+  std::string controllers;
+  std::string path;
+  while (getline(groups, id, ':') && getline(groups, controllers, ':') && getline(groups, path)) {
+    const bool unified = controllers.empty();
+    if (!unified && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    // A container may see its own group at the mount point, under the host's name for it.
+    const fs::path mount = root / "sys/fs/cgroup" / (unified ? "" : "cpu");
+    for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {
+      const std::optional<double> quota = quota_of_group(mount / group, unified);
+      if (quota && (!tightest || *quota < *tightest)) tightest = quota;
+      if (group.empty()) break;
+    }
+  }
+  return tightest;
+}
+
+int default_thread_count(const fs::path& root) {
+  const double allowed = allowed_cpu_count();
+  return static_cast<int>(std::clamp(cpu_quota(root).value_or(allowed), 1.0, allowed));
+}
+
+}  // namespace tenon

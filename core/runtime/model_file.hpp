@@ -1,0 +1,17 @@
+// Telling a model's format by its content.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+
+#include <tenon/recipe.hpp>
+
+namespace tenon {
+
+// `bytes` are aligned to TENON_ALIGNMENT and outlive the recipe; `folder` is where they came from.
+// If they are not a model, the Error says what they are instead.
+Recipe import_model(std::span<const std::byte> bytes,
+                    const std::optional<std::filesystem::path>& folder);
+
+}  // namespace tenon

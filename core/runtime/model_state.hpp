@@ -1,0 +1,53 @@
+// What the copies and sessions of a Model share.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include <tenon/tenon.hpp>
+
+#include "core/import/mapped_file.hpp"
+#include "core/runtime/routine.hpp"
+#include "core/runtime/weight_loans.hpp"
+
+namespace tenon {
+
+class Plans;
+
+struct Model::State : std::enable_shared_from_this<State> {
+  struct Callable {
+    Signature signature;
+    const Routine* routine = nullptr;
+  };
+
+  // Throws Error if the recipe breaks a rule of recipe.hpp.
+  explicit State(Recipe source);
+
+  // The default signature, with these tensors as its outputs.
+  Callable with_outputs(const std::vector<std::string>& names);
+  std::shared_ptr<Plans> plans_on(const std::shared_ptr<const Runtime::State>& runtime);
+  // Once plugins have made their own copy of the weights, the file's need not stay in memory.
+  void note_packed(size_t packed_bytes) const;
+
+  // The bytes that the recipe points into, if there are any.
+  std::shared_ptr<const MappedFile> file;
+  std::shared_ptr<const void> bytes;
+
+  Recipe recipe;
+  Weights weights;
+  std::vector<Signature> signatures;
+  std::vector<const Routine*> entries;  // one per signature
+  const Routine* initial_state = nullptr;
+  std::map<std::string, int64_t> operator_counts;
+
+ private:
+  void add_entry(const Entry& entry);
+
+  std::mutex mutex_;
+  Routines routines_;
+  std::map<const Runtime::State*, std::weak_ptr<Plans>> plans_;
+};
+
+}  // namespace tenon

@@ -1,0 +1,38 @@
+#include "core/runtime/weight_cache.hpp"
+
+#include "core/runtime/pages.hpp"
+
+namespace tenon {
+
+struct WeightCache::Entry {
+  std::mutex filling;
+  std::unique_ptr<Pages> weights;  // null until filled
+};
+
+std::shared_ptr<WeightCache::Entry> WeightCache::find_or_add(std::string key) {
+  const std::lock_guard lock(mutex_);
+  if (entries_.size() > 2 * size_after_sweep_) {
+    std::erase_if(entries_, [](const auto& item) { return item.second.expired(); });
+    size_after_sweep_ = entries_.size();
+  }
+  std::weak_ptr<Entry>& known = entries_[std::move(key)];
+  std::shared_ptr<Entry> entry = known.lock();
+  if (!entry) known = entry = std::make_shared<Entry>();
+  return entry;
+}
+
+std::shared_ptr<const std::byte> WeightCache::get(std::string key, size_t bytes, const Fill& fill) {
+  // With the size in the key, a plugin whose keys collide still stays within its memory.
+  key.append(reinterpret_cast<const char*>(&bytes), sizeof bytes);
+  const std::shared_ptr<Entry> entry = find_or_add(std::move(key));
+  const std::lock_guard lock(entry->filling);
+  if (!entry->weights) {
+    auto weights = std::make_unique<Pages>(bytes);
+    if (!fill(weights->data())) return nullptr;
+    entry->weights = std::move(weights);
+    bytes_filled_ += bytes;
+  }
+  return {entry, entry->weights->data()};
+}
+
+}  // namespace tenon

@@ -1,0 +1,59 @@
+// The constants and cached weights that the host has lent to one program.
+#pragma once
+
+#include <exception>
+#include <map>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "core/graph/constants.hpp"
+#include "core/graph/graph_view.hpp"
+#include "core/runtime/weight_cache.hpp"
+
+namespace tenon {
+
+// A model's weights, as written and as packed.
+struct Weights {
+  graph::ConstantStore constants;
+  WeightCache cache;
+};
+
+class WeightLoans {
+ public:
+  // Fills in the host's services for weights, which find their loans through a graph's host_data.
+  static void serve(TenonHost& host);
+
+  // Lends through `view` of `graph`. Cache keys are prefixed with `borrower`.
+  WeightLoans(const graph::Graph& graph, graph::GraphView& view, Weights& weights,
+              std::string_view borrower);
+
+  // Throws the host's own failure, if it had to answer a request with null.
+  void rethrow_failure() const;
+  // The memory that only these loans keep alive.
+  size_t exclusive_bytes() const;
+
+ private:
+  struct Loan {
+    graph::Bytes bytes;
+    size_t size = 0;  // 0 for part of the model's file
+  };
+
+  const void* acquire(int32_t tensor);
+  void release(int32_t tensor);
+  const void* cached(std::string_view key, size_t bytes, const WeightCache::Fill& fill);
+  template <class Service>
+  static const void* answer(const TenonGraph* graph, const Service& service) noexcept;
+
+  const graph::Graph* graph_;
+  const graph::GraphView* view_;
+  Weights* weights_;
+  std::string_view borrower_;
+
+  std::mutex mutex_;  // a plugin may pack on several workers
+  std::multimap<int32_t, Loan> constants_;
+  std::vector<Loan> packed_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace tenon
