@@ -1,13 +1,12 @@
 // Memory that borders on an unmapped page, so that a stray access is a crash.
 #pragma once
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <cstddef>
 #include <cstring>
 #include <memory>
 #include <new>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <tenon/tensor.hpp>
 
