@@ -4,7 +4,6 @@
 #include <cstring>
 #include <fmt/core.h>
 
-#include "core/runtime/cpu_limits.hpp"
 #include "core/runtime/weight_loans.hpp"
 #include "core/runtime/worker_pool.hpp"
 
@@ -24,7 +23,6 @@ Backend::Backend(const PluginLibrary& library, Options options, int thread_count
     : name_(library.name),
       identity_(library.path.string()),
       options_(std::move(options)),
-      cpu_count_(allowed_cpu_count()),
       host_{.size = sizeof host_, .thread_count = thread_count, .context = this},
       table_(library.table) {
   if (table_ == nullptr) throw Unavailable(library.failure);
@@ -34,7 +32,7 @@ Backend::Backend(const PluginLibrary& library, Options options, int thread_count
   };
   host_.run_workers = [](void* context, int32_t count, Job job, void* data) {
     const Backend& self = *static_cast<Backend*>(context);
-    run_workers(std::min(count, self.host_.thread_count), self.cpu_count_, job, data);
+    run_workers(std::min(count, self.host_.thread_count), self.cpus_, job, data);
   };
   WeightLoans::serve(host_);
 

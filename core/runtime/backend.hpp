@@ -8,6 +8,7 @@
 
 #include <tenon/tensor.hpp>
 
+#include "core/runtime/cpu_limits.hpp"
 #include "core/runtime/plugin_library.hpp"
 
 namespace tenon {
@@ -46,7 +47,7 @@ class Backend {
   std::string name_;
   std::string identity_;
   Options options_;  // the plugin may keep pointers into them
-  int cpu_count_;
+  Cpus cpus_ = allowed_cpus();
   TenonHost host_;
   const TenonPlugin* table_;
   TenonBackend* handle_ = nullptr;

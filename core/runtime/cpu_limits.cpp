@@ -1,7 +1,6 @@
 #include "core/runtime/cpu_limits.hpp"
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 #include <sched.h>
 #include <string>
@@ -27,10 +26,11 @@ std::optional<double> quota_of_group(const fs::path& group, bool unified) {
 
 }  // namespace
 
-int allowed_cpu_count() {
-  std::array<cpu_set_t, 8> mask{};  // 8,192 CPUs, the most that Linux can be built for
-  sched_getaffinity(0, sizeof mask, mask.data());
-  return std::max(1, CPU_COUNT_S(sizeof mask, mask.data()));
+Cpus allowed_cpus() {
+  Cpus cpus;
+  sched_getaffinity(0, sizeof cpus.mask, cpus.mask.data());
+  cpus.count = std::max(1, CPU_COUNT_S(sizeof cpus.mask, cpus.mask.data()));
+  return cpus;
 }
 
 std::optional<double> cpu_quota(const fs::path& root) {
@@ -54,7 +54,7 @@ std::optional<double> cpu_quota(const fs::path& root) {
 }
 
 int default_thread_count(const fs::path& root) {
-  const double allowed = allowed_cpu_count();
+  const double allowed = allowed_cpus().count;
   return static_cast<int>(std::clamp(cpu_quota(root).value_or(allowed), 1.0, allowed));
 }
 

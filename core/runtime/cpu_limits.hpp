@@ -1,13 +1,20 @@
 // How much of the machine this process may use.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
+#include <sched.h>
 
 namespace tenon {
 
-// The CPUs in the calling thread's affinity mask.
-int allowed_cpu_count();
+struct Cpus {
+  std::array<cpu_set_t, 8> mask{};  // 8,192 CPUs, the most that Linux can be built for
+  int count = 1;
+};
+
+// The calling thread's affinity.
+Cpus allowed_cpus();
 
 // The tightest CPU quota on the process's control group (v1 or v2) and its ancestors, in CPUs.
 // `root` is the folder that holds proc/ and sys/.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <utility>
 #include <fmt/core.h>
+#include <utility>
 
 namespace tenon {
 namespace {

@@ -43,7 +43,7 @@ class alignas(128) Worker {
  public:
   // These two leave the worker reserved for the caller, if they succeed.
   bool reserve() { return advance(kFree, kReserved); }
-  bool start() {
+  bool start(const Cpus& cpus) {
     sem_init(&alarm_, 0, 0);
     state_ = kReserved;
     // The host's signals are not for us, but a fault in a plugin must still reach its handlers.
@@ -55,8 +55,10 @@ class alignas(128) Worker {
     pthread_t thread{};
     const bool started = pthread_create(&thread, nullptr, serve, this) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-    if (started) pthread_detach(thread);
-    return started;
+    if (!started) return false;
+    pthread_setaffinity_np(thread, sizeof cpus.mask, cpus.mask.data());
+    pthread_detach(thread);
+    return true;
   }
 
   // `next` chains the workers of one caller.
@@ -124,12 +126,13 @@ class Pool {
   Worker& operator[](int i) { return workers_[i]; }
 
   // A new worker, reserved; or null at the limit, or if the system has no thread to give.
-  Worker* grow(int limit) {
+  Worker* grow(const Cpus& cpus) {
+    const int limit = std::min(cpus.count, kMaxThreads) - 1;
     int index = size_;
     do {
       if (index >= limit) return nullptr;
     } while (!size_.compare_exchange_weak(index, index + 1));
-    return workers_[index].start() ? &workers_[index] : nullptr;
+    return workers_[index].start(cpus) ? &workers_[index] : nullptr;
   }
 
   void forget_threads() {
@@ -150,7 +153,7 @@ constinit Pool pool;
 
 }  // namespace
 
-void run_workers(int count, int cpu_count, Job job, void* data) {
+void run_workers(int count, const Cpus& cpus, Job job, void* data) {
   Post post{job, data, 1, processor::float_mode()};
   Worker* helpers = nullptr;
   const auto enlist = [&](Worker& worker) {
@@ -163,7 +166,7 @@ void run_workers(int count, int cpu_count, Job job, void* data) {
     if (pool[i].reserve()) enlist(pool[i]);
   }
   while (post.index < count) {
-    Worker* started = pool.grow(std::min(cpu_count, kMaxThreads) - 1);
+    Worker* started = pool.grow(cpus);
     if (started == nullptr) break;
     enlist(*started);
   }

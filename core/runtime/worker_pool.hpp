@@ -7,14 +7,17 @@
 
 #include <cstdint>
 
+#include "core/runtime/cpu_limits.hpp"
+
 namespace tenon {
 
 inline constexpr int kMaxThreads = 1024;
 
 using Job = void (*)(void* data, int32_t worker);
 
-// TenonHost::run_workers. Workers take on the caller's floating-point mode. The pool grows to at
-// most `cpu_count` - 1 threads, since threads that share a CPU only delay each other.
-void run_workers(int count, int cpu_count, Job job, void* data);
+// TenonHost::run_workers. Workers take on the caller's floating-point mode. New ones run on `cpus`,
+// even if the caller has since been pinned to one of them. The pool stops growing when it and the
+// caller have a CPU each, since threads that share one only delay each other.
+void run_workers(int count, const Cpus& cpus, Job job, void* data);
 
 }  // namespace tenon

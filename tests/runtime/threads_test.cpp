@@ -24,7 +24,10 @@ using Work = std::function<void(int32_t worker)>;
 constexpr int kCpus = 4;
 
 void call_work(void* work, int32_t worker) { (*static_cast<Work*>(work))(worker); }
-void run_on_pool(int count, Work work) { run_workers(count, kCpus, call_work, &work); }
+
+void run_on_pool(int count, Work work) {
+  run_workers(count, {allowed_cpus().mask, kCpus}, call_work, &work);
+}
 
 void on_threads(int count, const Work& work) {
   std::vector<std::jthread> threads(count);
@@ -163,7 +166,7 @@ TEST(DefaultThreads, FollowTheTightestVersion2Quota) {
   EXPECT_EQ(cpu_quota(root.path()), std::nullopt);
   root.write("sys/fs/cgroup/pod/cpu.max", "200000 100000\n");
   EXPECT_EQ(cpu_quota(root.path()), 2);
-  EXPECT_EQ(default_thread_count(root.path()), std::min(2, allowed_cpu_count()));
+  EXPECT_EQ(default_thread_count(root.path()), std::min(2, allowed_cpus().count));
   root.write("sys/fs/cgroup/pod/app/cpu.max", "50000 100000\n");
   EXPECT_EQ(cpu_quota(root.path()), 0.5);
   EXPECT_EQ(default_thread_count(root.path()), 1);
@@ -180,7 +183,7 @@ TEST(DefaultThreads, FollowAVersion1QuotaAtAContainersMountPoint) {
 }
 
 TEST(DefaultThreads, NeedNeitherProcNorSys) {
-  EXPECT_EQ(default_thread_count(TemporaryFolder().path()), allowed_cpu_count());
+  EXPECT_EQ(default_thread_count(TemporaryFolder().path()), allowed_cpus().count);
 }
 
 }  // namespace
