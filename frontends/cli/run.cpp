@@ -45,8 +45,9 @@ void print_top_classes(std::span<const double> scores, std::span<const std::stri
                        size_t top) {
   std::vector<size_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{},
-                           [&](size_t i) { return std::isnan(scores[i]) ? -HUGE_VAL : scores[i]; });
+  std::ranges::sort(order, {}, [&](size_t i) {
+    return std::pair(std::isnan(scores[i]) ? HUGE_VAL : -scores[i], i);
+  });
   Table table("rrl");
   for (const size_t i : std::span(order).first(std::min(top, order.size()))) {
     table.add(

@@ -21,7 +21,7 @@ std::string escaped(std::string_view text, bool keep_newlines) {
   std::string result;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    const bool is_control = (byte < 0x20 || byte == 0x7f) && !(keep_newlines && c == '\n');
+    const bool is_control = (byte < 0x20 || byte == 0x7f) && (c != '\n' || !keep_newlines);
     result += is_control ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
   }
   return result;

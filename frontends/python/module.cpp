@@ -8,6 +8,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <tenon/formats.hpp>
 #include <tenon/tenon.hpp>
 
 #include "frontends/python/arrays.hpp"
@@ -211,5 +212,6 @@ NB_MODULE(_native, module) {
   bind_model(module);
   bind_session(module);
   module.def("version", &tenon::version);
+  module.def("supported_operators", &tenon::supported_operators);
   module.def("library_path", &tenon::library_path);
 }

@@ -17,7 +17,7 @@ inline nb::object checked(PyObject* result) {
 }
 
 inline nb::object to_str(std::string_view text, const char* errors = "surrogateescape") {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), errors));
+  return checked(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), errors));
 }
 
 inline std::string from_str(nb::handle text) {

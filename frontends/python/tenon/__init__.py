@@ -5,7 +5,7 @@
 """
 
 from tenon import _native
-from tenon._native import Error
+from tenon._native import Error, supported_operators
 from tenon._records import Backend, Plan, PlannedNode, Signature, Span, TensorInfo
 from tenon._session import Model, Session, backends, library_path
 
@@ -22,4 +22,5 @@ __all__ = [
     "TensorInfo",
     "backends",
     "library_path",
+    "supported_operators",
 ]
