@@ -190,8 +190,6 @@ std::string_view TensorReader::elements_of(const Message& tensor, Type type) {
     fail("{} {} takes {} bytes, but the file holds {}", type_name(type), to_string(tensor.shape),
          size, bytes.size());
   }
-  require(type != TENON_BOOL || bytes.find_first_not_of({"\0\1", 2}) == std::string_view::npos,
-          "it holds a bool that is neither 0 nor 1");
   return bytes;
 }
 
