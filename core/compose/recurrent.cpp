@@ -17,7 +17,7 @@ Value project(Builder& b, Value x, const Recurrence& op, Value bias) {
   require_rank(b.shape(x), 3, "a recurrent layer's input");
   require_rank(b.shape(op.input_weights), 2, "the input weights");
   require_rank(b.shape(op.recurrent_weights), 2, "the recurrent weights");
-  return dense(b, x, op.input_weights, bias);
+  return b.matmul(x, op.input_weights, bias, true, {.clamp = op.input_clamp});
 }
 
 Value activate(Builder& b, const Activation& given, TenonUnaryKind otherwise, Value x) {

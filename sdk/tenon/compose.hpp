@@ -194,6 +194,7 @@ struct Recurrence {
   Value lengths;         // [B], or absent; steps past one's length give zeros and keep the state
   Activation gate;       // a sigmoid if null
   Activation candidate;  // tanh if null
+  Clamp input_clamp;     // of W x + bias, before R h is added
 };
 
 // h = candidate(W x + R h + bias). Gives every h [T, B, H] and the last h.

@@ -50,7 +50,7 @@ std::string step_name(const Subgraph& graph, const FileOperator& node) {
 }
 
 Slot FunctionWriter::add_slot(const std::string& name) {
-  import_.budget.spend(sizeof(name) + name.size());
+  import_.budget.spend(sizeof(std::string) + name.size());
   function_.slot_names.push_back(name);
   return static_cast<Slot>(function_.slot_names.size() - 1);
 }

@@ -56,9 +56,9 @@ class FunctionWriter {
 
   Slot add_slot(const std::string& name = "");
   void add_step(Step step);
-  Binding read(Frame& frame, int32_t tensor);
+  Binding read(Frame& frame, int32_t index);
   Bindings read_inputs(Frame& frame, const FileOperator& node);
-  void write(Frame& frame, int32_t tensor, const Binding& value);
+  void write(Frame& frame, int32_t index, const Binding& value);
   Bindings new_outputs(const Frame& frame, const FileOperator& node);
 
   // These give the operator's outputs.

@@ -102,12 +102,6 @@ void read_elements(const FlatTable& table, const Buffers& buffers, FileTensor& t
                             type_name(type), to_string(tensor.shape)));
   }
   tensor.elements = stored.first(byte_count(type, count));
-  if (type == TENON_BOOL) {
-    budget.spend(count);
-    if (std::ranges::any_of(tensor.elements, [](std::byte x) { return x > std::byte{1}; })) {
-      throw Error("it is bool, but holds a value other than 0 and 1");
-    }
-  }
 }
 
 FileTensor read_tensor(const FlatTable& table, const Buffers& buffers, Budget& budget) {

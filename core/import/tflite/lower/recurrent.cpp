@@ -107,6 +107,8 @@ Value lstm_direction(Builder& b, Call& op, Value x, const Direction& at) {
   if (op.has(at.norm_scales + 1)) {
     layer.norm_scales = gates(b, op, at.norm_scales, 4, false);
     layer.norm_epsilon = 1e-8F;
+  } else if (!is_float(b.type(op.input(0)))) {
+    layer.input_clamp = {-8, 8};  // the format's integer LSTM saturates its gates' sums, as Q3.12
   }
   if (op.has(projection)) {
     layer.projection = real_weights(b, op, projection);
