@@ -57,22 +57,31 @@ StridedCopy::StridedCopy(int64_t width, const Walk& walk)
       columns_(planes_.take_innermost()),
       rows_(planes_.take_densest()) {}
 
-// Columns go in bands, so that a transposition uses the whole of each cache line that it reads.
+// A transposition goes tile by tile, so that it uses the whole of each cache line that it touches.
+// Tiles are small because lines a power of two apart compete for a few places in the cache.
 template <int64_t kWidth>
 void StridedCopy::copy_plane(const std::byte* from, std::byte* to) const {
+  constexpr int64_t kTileRows = 16;
+  const Walk::Axis rows = rows_;
+  const int64_t columns = columns_.size;
   const int64_t from_step = columns_.strides[0] * kWidth;
   const int64_t to_step = columns_.strides[1] * kWidth;
   const bool contiguous = from_step == kWidth && to_step == kWidth;
-  const int64_t band = contiguous ? columns_.size : 64;
-  for (int64_t first = 0; first < columns_.size; first += band) {
-    const int64_t count = std::min(band, columns_.size - first);
-    for (int64_t row = 0; row < rows_.size; ++row) {
-      const std::byte* x = from + row * rows_.strides[0] * kWidth + first * from_step;
-      std::byte* y = to + row * rows_.strides[1] * kWidth + first * to_step;
-      if (contiguous) {
-        std::memcpy(y, x, count * kWidth);
-      } else {
-        for (int64_t i = 0; i < count; ++i) std::memcpy(y + i * to_step, x + i * from_step, kWidth);
+  const int64_t tile_columns = contiguous ? columns : 8;
+  for (int64_t top = 0; top < rows.size; top += kTileRows) {
+    for (int64_t left = 0; left < columns; left += tile_columns) {
+      const int64_t count = std::min(tile_columns, columns - left);
+      for (int64_t row = top; row < std::min(top + kTileRows, rows.size); ++row) {
+        const std::byte* x = from + row * rows.strides[0] * kWidth + left * from_step;
+        std::byte* y = to + row * rows.strides[1] * kWidth + left * to_step;
+        if (contiguous) {
+          std::memcpy(y, x, count * kWidth);
+        } else {
+#pragma GCC unroll 8
+          for (int64_t i = 0; i < count; ++i) {
+            std::memcpy(y + i * to_step, x + i * from_step, kWidth);
+          }
+        }
       }
     }
   }

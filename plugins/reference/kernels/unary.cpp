@@ -40,6 +40,7 @@ void emit_requantize(Compiler& compiler, const Tensor& input, const Tensor& outp
 void emit_unary(Compiler& compiler, const Node& node) {
   const auto op = node.attributes<TenonUnary>();
   const Tensor input = node.input(0);
+  if (op.kind == TENON_UNARY_IDENTITY && !is_quantized(node)) return emit_convert(compiler, node);
   const bool is_exact = input.quantization() == nullptr && keeps_integers_exact(op.kind);
   const bool is_bool = input.type() == TENON_BOOL;
   with_wide_type(is_exact ? input.type() : TENON_FLOAT64, [&]<class T>(T) {
