@@ -86,13 +86,10 @@ Resampling stretch(int64_t from, int64_t to) {
                                       {.width = std::max(ratio, 1.0), .exclude_outside = true});
 }
 
-Value per_channel(Builder& b, const char* option, const std::vector<float>& values,
-                  int64_t channels) {
-  if (values.size() != 1 && std::ssize(values) != channels) {
-    throw UsageError(fmt::format("{} has {} values, but the model takes {}-channel pictures",
-                                 option, values.size(), channels));
-  }
-  return b.constant(values, {std::ssize(values)});
+void check_per_channel(const char* option, const std::vector<float>& values, int64_t channels) {
+  if (values.size() <= 1 || std::ssize(values) == channels) return;
+  throw UsageError(fmt::format("{} has {} values, but the model takes {}-channel pictures", option,
+                               values.size(), channels));
 }
 
 Value encode(Builder& b, Value pixels, const Encoding& encoding, const Normalization& given) {
@@ -106,12 +103,11 @@ Value encode(Builder& b, Value pixels, const Encoding& encoding, const Normaliza
       pixels = b.binary(TENON_BINARY_DIV, pixels, b.scalar(255));
     }
   }
-  const int64_t channels = b.dim(pixels, -1);
   if (!mean.empty()) {
-    pixels = b.binary(TENON_BINARY_SUB, pixels, per_channel(b, "--mean", mean, channels));
+    pixels = b.binary(TENON_BINARY_SUB, pixels, b.constant(mean, {std::ssize(mean)}));
   }
   if (!deviation.empty()) {
-    pixels = b.binary(TENON_BINARY_DIV, pixels, per_channel(b, "--std", deviation, channels));
+    pixels = b.binary(TENON_BINARY_DIV, pixels, b.constant(deviation, {std::ssize(deviation)}));
   }
   const bool is_plain_integer = is_integer(encoding.type) && !encoding.quantization;
   if (is_plain_integer && bit_width(encoding.type) <= 16) {
@@ -129,6 +125,8 @@ bool is_picture(std::string_view bytes) {
 Tensor parse_picture(std::string_view bytes, const TensorInfo& input,
                      const Normalization& normalization) {
   const Layout layout = layout_of(input);
+  check_per_channel("--mean", normalization.mean, layout.channels);
+  check_per_channel("--std", normalization.deviation, layout.channels);
   const Tensor pixels = decode(bytes, static_cast<int>(layout.channels));
   return evaluate(pixels, TENON_UINT8, [&](Builder& b, Value x) {
     const auto along = [&](int axis, int64_t size) {

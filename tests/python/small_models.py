@@ -1,0 +1,34 @@
+"""Small ONNX models for the tests of the front ends and the reference kernels."""
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+node = helper.make_node
+
+
+def model(nodes, inputs, outputs, constants=None, metadata=None):
+    """A file's bytes. `inputs` and `outputs` map names to (dtype, shape)."""
+
+    def declare(tensors):
+        return [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(t)), shape)
+            for name, (t, shape) in tensors.items()
+        ]
+
+    initializers = [numpy_helper.from_array(np.asarray(v), k) for k, v in (constants or {}).items()]
+    graph = helper.make_graph(nodes, "test", declare(inputs), declare(outputs), initializers)
+    made = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    helper.set_model_props(made, metadata or {})
+    return made.SerializeToString()
+
+
+def identity(dtype, shape, outputs=("y",)):
+    nodes = [node("Identity", ["x"], [name]) for name in outputs]
+    return model(nodes, {"x": (dtype, shape)}, dict.fromkeys(outputs, (dtype, shape)))
+
+
+def difference():
+    """gap = a - b, and size = |gap|, for any number of rows of three."""
+    rows = (np.float32, ["rows", 3])
+    nodes = [node("Sub", ["a", "b"], ["gap"], "subtract"), node("Abs", ["gap"], ["size"], "abs")]
+    return model(nodes, {"a": rows, "b": rows}, {"size": rows}, metadata={"author": "Zoë"})
