@@ -31,7 +31,8 @@ def verdict_keys(build: Path) -> dict[Path, str]:
     database = build / "compile_commands.json"
     facts: defaultdict[Path, list[str]] = defaultdict(list)
     for entry in json.loads(database.read_text()):
-        facts[Path(entry["file"])].append(entry["command"])
+        # clang-tidy is configured to fail on any warning, with this flag or without.
+        facts[Path(entry["file"])].append(entry["command"].replace(" -Werror ", " "))
     scan = [SCAN_DEPS, f"--compilation-database={database}", "--format=experimental-full"]
     for unit in json.loads(subprocess.check_output(scan))["translation-units"]:
         for command in unit["commands"]:
