@@ -1,0 +1,114 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/graph/operators/schema.hpp"
+#include "core/passes/rules/codes.hpp"
+#include "core/passes/rules/match.hpp"
+#include "core/passes/rules/rules.hpp"
+
+namespace tenon::passes {
+namespace {
+
+// Whether a constant map stays so, and so a bias may be added first.
+bool preserves_constants(Rewriter& r, const Node& resize) {
+  for (size_t i = 2; i < resize.inputs.size(); i += 2) {
+    const Value table = input(resize, i);
+    if (!table) continue;
+    const std::vector<double> weights = r.read_reals(table);
+    const int64_t taps = r.dim(table, 1);
+    for (auto row = weights.begin(); row != weights.end(); row += taps) {
+      if (!(std::abs(std::accumulate(row, row + taps, 0.0) - 1) < 1e-6)) return false;
+    }
+  }
+  return true;
+}
+
+Value pointwise_before_upsampling(Rewriter& r, const Node& conv) {
+  const Node* resize = r.sole_producer(input(conv), TENON_OP_RESIZE);
+  if (resize == nullptr || r.count(input(*resize)) >= r.count(input(conv))) return {};
+  constexpr TenonWindow kPoint{{1, 1, 1}, {1, 1, 1}, {1, 1, 1}};
+  if (graph::Attributes(conv.as<TenonConv>().window) != graph::Attributes(kPoint) ||
+      !preserves_constants(r, *resize)) {
+    return {};
+  }
+  // A clamp commutes with copying, but not with interpolation.
+  Operation early = conv;
+  const Clamp late = picked_input_count(r, *resize) > 0 ? Clamp{} : std::exchange(early.clamp, {});
+  Values operands = inputs(*resize);
+  Form small = r.tensor(operands[0]);
+  small.shape.back() = r.dim(output(conv), -1);
+  operands[0] = r.remake(conv, early, {operands[0], input(conv, 1), input(conv, 2)}, small);
+  return r.clamp(r.remake(*resize, *resize, operands, r.tensor(output(conv))), late);
+}
+
+// x + x * gate = x * (1 + gate)
+Value factor_out(Rewriter& r, const Node& sum, Value x, Value gated) {
+  const auto operands = binary_operands(r, gated, TENON_BINARY_MUL);
+  if (!operands || r.sole_producer(gated) == nullptr) return {};
+  return in_either_order((*operands)[0], (*operands)[1], [&](Value same, Value gate) {
+    if (same != x || r.count(gate) >= r.count(x)) return Value{};
+    return r.binary(TENON_BINARY_MUL, x, r.binary(TENON_BINARY_ADD, gate, r.scalar(1)),
+                    result_of(r, sum));
+  });
+}
+
+bool counts_from_zero(Rewriter& r, Value x) {
+  if (!r.is_constant(x) || r.count(x) != r.dim(x, -1)) return false;
+  int64_t next = 0;
+  return std::ranges::all_of(r.read_integers(x), [&](int64_t value) { return value == next++; });
+}
+
+// A product with one-hot rows picks rows of the weights. Any other index picks a row of zeros.
+Value one_hot_as_gather(Rewriter& r, const Node& matmul) {
+  const Node* cast = r.producer(input(matmul), TENON_OP_CONVERT);
+  const Value weights = input(matmul, 1);
+  if (cast == nullptr || cast->clamp != Clamp{} || !r.is_constant(weights) ||
+      r.rank(weights) != 2) {
+    return {};
+  }
+  const auto compared = binary_operands(r, input(*cast), TENON_BINARY_EQUAL);
+  if (!compared) return {};
+  return in_either_order((*compared)[0], (*compared)[1], [&](Value indices, Value classes) {
+    // Up to here a clamp's float32 bounds are exact.
+    constexpr int64_t kMaxClasses = 1 << 24;
+    const Encoding& encoding = r.encoding(indices);
+    const int64_t count = r.dim(classes, -1);
+    if ((encoding != TENON_INT32 && encoding != TENON_INT64) || r.dim(indices, -1) != 1 ||
+        count > kMaxClasses || !counts_from_zero(r, classes)) {
+      return Value{};
+    }
+    Value table = r.convert(weights, TENON_FLOAT32);
+    if (matmul.as<TenonMatmul>().b_transposed != 0) table = r.transpose(table, {1, 0});
+    table = r.pad(table, {0, 0}, {1, 0});
+    if (const Value bias = input(matmul, 2)) table = r.binary(TENON_BINARY_ADD, table, bias);
+    const Value rows = r.clamp(indices, {-1, static_cast<float>(count)});
+    return r.gather_nd(r.clamp(table, matmul.clamp), rows);
+  });
+}
+
+// A function of a small table's rows is computed once, on the table.
+Value map_table(Rewriter& r, const Node& unary) {
+  const Node* gather = r.sole_producer(input(unary));
+  if (gather == nullptr || (gather->op != TENON_OP_GATHER && gather->op != TENON_OP_GATHER_ND)) {
+    return {};
+  }
+  const Value table = input(*gather);
+  if (r.count(table) >= r.count(output(unary))) return {};
+  const Value mapped = r.remake(unary, unary, {table}, r.tensor(table));
+  return r.remake(*gather, *gather, {mapped, input(*gather, 1)}, r.tensor(output(unary)));
+}
+
+}  // namespace
+
+Value reduce_work(Rewriter& r, const Node& node) {
+  if (!gives_float32(r, node)) return {};
+  if (node.op == TENON_OP_CONV) return pointwise_before_upsampling(r, node);
+  if (node.op == TENON_OP_MATMUL) return one_hot_as_gather(r, node);
+  if (node.op == TENON_OP_UNARY) return map_table(r, node);
+  if (!is_binary(node, TENON_BINARY_ADD)) return {};
+  return in_either_order(input(node, 0), input(node, 1),
+                         [&](Value x, Value gated) { return factor_out(r, node, x, gated); });
+}
+
+}  // namespace tenon::passes

@@ -1,0 +1,37 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/graph/hash.hpp"
+#include "core/passes/rules/rules.hpp"
+
+namespace tenon::passes {
+namespace {
+
+// One constant may be several tensors.
+int64_t identity(const Rewriter& r, TensorId id) {
+  if (id == TENON_ABSENT || !r.tensor({id}).constant) return id;
+  return TENON_ABSENT - static_cast<int64_t>(r.tensor({id}).constant->id());
+}
+
+}  // namespace
+
+Rule common_subexpressions() {
+  return [seen = std::unordered_multimap<uint64_t, const Node*>()](Rewriter& r,
+                                                                   const Node& node) mutable {
+    const auto identify = [&](TensorId id) { return identity(r, id); };
+    const Form& form = r.tensor(output(node));
+    uint64_t hash = graph::hash_with(graph::hash_of(node), graph::hash_of(form));
+    for (const TensorId id : node.inputs) hash = graph::hash_with(hash, identify(id));
+    for (auto [entry, end] = seen.equal_range(hash); entry != end; ++entry) {
+      const Node& earlier = *entry->second;
+      if (static_cast<const Operation&>(earlier) == node && form == r.tensor(output(earlier)) &&
+          std::ranges::equal(earlier.inputs, node.inputs, {}, identify, identify)) {
+        return output(earlier);
+      }
+    }
+    seen.emplace(hash, &node);
+    return Value{};
+  };
+}
+
+}  // namespace tenon::passes
