@@ -117,10 +117,11 @@ Permutation::Steps Permutation::steps(const Shape& source, const Shape& result) 
 }
 
 std::optional<Permutation::Steps> Permutation::row_undoing(int64_t length) const {
+  if (is_identity()) return std::nullopt;
   int64_t count = 1;
   for (const Loop& loop : loops_) count *= loop.size;
   std::optional<Loops> pieces = split(loops_, {count / length, length});
-  if (is_identity() || !pieces) return std::nullopt;
+  if (!pieces) return std::nullopt;
   if (count > length) {
     if (pieces->front().size * length != count || pieces->front().stride != length) {
       return std::nullopt;

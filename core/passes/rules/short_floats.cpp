@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <unordered_map>
+#include <unordered_set>
 
 #include "core/graph/operators/schema.hpp"
 #include "core/passes/rules/rules.hpp"
@@ -18,7 +18,7 @@ class Widening {
     const GraphTensor& out = r.tensor(output(node));
     // Moving and converting lose nothing in 16 bits, so they widen only what already is.
     if (moves_or_converts(node.op) &&
-        std::ranges::none_of(node.inputs, [&](TensorId id) { return wide_.contains(id); })) {
+        std::ranges::none_of(node.inputs, [&](TensorId id) { return rounded_.contains(id); })) {
       return {};
     }
     if (node.op == TENON_OP_RESHAPE && out.type() != r.type(input(node))) return {};
@@ -33,7 +33,7 @@ class Widening {
     if (!is_short(node.outputs[0])) return r.remake(node, node, operands, out);
     const Value wide = r.remake(node, node, operands, {TENON_FLOAT32, out.shape});
     const Value narrow = r.convert(wide, out.encoding);
-    wide_.emplace(narrow.id, wide);
+    rounded_.insert(narrow.id);
     return narrow;
   }
 
@@ -43,12 +43,11 @@ class Widening {
   }
 
   Value widened(Rewriter& r, Value x) const {
-    const auto known = wide_.find(x.id);
-    return known != wide_.end() ? known->second : r.convert(x, TENON_FLOAT32);
+    return rounded_.contains(x.id) ? input(*r.producer(x)) : r.convert(x, TENON_FLOAT32);
   }
 
-  // What each result that this rule has rounded was rounded from.
-  std::unordered_map<TensorId, Value> wide_;
+  // The results that this rule has rounded, in case something needs them so.
+  std::unordered_set<TensorId> rounded_;
 };
 
 }  // namespace
