@@ -8,8 +8,8 @@
 namespace tenon::tflite {
 
 // The memory that importing one file may take. Parts of a flatbuffer can be referred to many times,
-// subgraphs can call each other, and sparse tensors expand, so a small file could ask for any
-// amount.
+// subgraphs can call each other, and sparse tensors and variables expand, so a small file could ask
+// for any amount.
 class Budget {
  public:
   explicit Budget(size_t file_bytes) : left_((uint64_t{256} << 20) + uint64_t{64} * file_bytes) {}

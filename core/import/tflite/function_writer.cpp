@@ -13,7 +13,7 @@ constexpr int kDeepestCall = 64;
 
 // Why Tenon cannot run the operator, as a line of the list of such operators; or "".
 std::string refusal(const Subgraph& graph, const FileOperator& node) {
-  if (node.op.kind == nullptr || node.op.kind->role == Role::kUnsupported) return node.name;
+  if (node.op.kind == nullptr || !node.op.kind->is_supported()) return node.name;
   if (!node.unsupported.empty()) return fmt::format("{} ({})", node.name, node.unsupported);
   const Role role = node.op.kind->role;
   const bool takes_complex =
@@ -70,8 +70,10 @@ void FunctionWriter::take_states() {
 
 void FunctionWriter::start_states() {
   for (size_t state = 0; state < import_.states.size(); ++state) {
-    const auto zeros = [file = import_.file, like = import_.states.like(state)](Builder& b,
-                                                                                const Values&) {
+    const FileTensor* like = import_.states.like(state);
+    if (like)
+      import_.budget.spend(byte_count(like->info.encoding.type, element_count(like->shape)));
+    const auto zeros = [file = import_.file, like](Builder& b, const Values&) {
       return Values{like ? compose::fill(b, like->shape, 0, like->info.encoding) : b.scalar(0)};
     };
     add_step({.outputs = {states_.emplace_back(add_slot())}, .action = zeros});

@@ -100,7 +100,7 @@ Recipe import(std::span<const std::byte> bytes) {
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;
   for (const OperatorKind& kind : operator_kinds()) {
-    if (kind.role != Role::kUnsupported) names.emplace_back(kind.name);
+    if (kind.is_supported()) names.emplace_back(kind.name);
   }
   std::ranges::sort(names);
   return names;

@@ -13,11 +13,12 @@ from .writer import Graph, Tensor, write
 # one's leaves the top channel out of each window, unlike its ordinary kernel and TensorFlow.
 NOT_IN_REFERENCE_RESOLVER = {"CEIL", "ELU", "ROUND", "SEGMENT_SUM", "LOCAL_RESPONSE_NORMALIZATION"}
 
-# LiteRT has no kernel for these, so their oracle is its float32 kernel on the real values.
+# The oracle for these is LiteRT's float32 kernel on the real values. It has no 8-bit one or, for
+# DIV, one that is sometimes off by over a hundred steps.
 FLOAT_ONLY = "SQUARE SIN COS LOCAL_RESPONSE_NORMALIZATION L2_POOL_2D CUMSUM CONV_3D"
 THROUGH_FLOAT = {
     "q8": f"{FLOAT_ONLY} NEG",
-    "qu8": f"{FLOAT_ONLY} ABS NEG EXP ELU SQRT RSQRT LOG SQUARED_DIFFERENCE",
+    "qu8": f"{FLOAT_ONLY} ABS NEG EXP ELU SQRT RSQRT LOG SQUARED_DIFFERENCE DIV",
 }
 
 

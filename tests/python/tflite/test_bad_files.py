@@ -134,6 +134,13 @@ def test_calls_are_bounded():
         tenon.Session(write(*(caller(i + 1, 2) for i in range(50)), Graph([], [x], [x])))
 
 
+def test_a_huge_state_is_refused():
+    case = Case("RNN", "float32", 0)
+    case.op.inputs[4].shape = (2**16, 2**16)
+    with pytest.raises(tenon.Error, match="expands to more than the limit"):
+        tenon.Session(write(case.graph))
+
+
 def test_every_truncation_is_refused():
     content = pack(convolution())
     # The file ends with a string's terminator and padding, which nothing reads.

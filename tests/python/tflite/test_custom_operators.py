@@ -65,6 +65,7 @@ def test_detection_gives_litert_s_boxes(precision, changes, seed):
     [
         ({"num_classes": 50}, "a score for each class"),
         ({"max_detections": -1}, "max_detections is missing or out of range"),
+        ({"max_detections": 2**30}, "over a million rows"),
         ({"x_scale": "ten"}, "x_scale is missing"),
     ],
 )

@@ -11,7 +11,6 @@ import tenon
 from .cases import Case
 from .generators import GENERATORS
 from .oracle import assert_close
-from .writer import Graph, Operator, Tensor, write
 
 SEEDS = int(os.environ.get("TENON_TEST_SEEDS", "6"))
 
@@ -62,18 +61,8 @@ def test_is_planned_on_the_cpu_plugin(builtin, precision):
     assert [(node.op, node.refusals) for node in nodes if node.backend != "cpu_x86"] == []
 
 
-def is_taken(builtin):
-    op = Operator(builtin, [Tensor("float32", [1])], [Tensor("float32")])
-    try:
-        tenon.Model(write(Graph([op])))
-    except tenon.Error as error:
-        return not str(error).endswith(f"does not support: {builtin}")
-    return True
-
-
 def test_every_builtin_that_is_taken_has_a_generator():
-    builtins = {name for name in vars(schema.BuiltinOperator) if name.isupper()}
-    builtins -= {"CUSTOM", "PLACEHOLDER_FOR_GREATER_OP_CODES"}
+    builtins = set(tenon.supported_operators()["tflite"]) & set(vars(schema.BuiltinOperator))
     generated = {builtin for builtin, _ in GENERATORS}
-    assert set(filter(is_taken, builtins)) == generated | set(TESTED_ELSEWHERE.split())
+    assert builtins == generated | set(TESTED_ELSEWHERE.split())
     assert generated >= set(IN_DEPTH.split())

@@ -124,7 +124,7 @@ std::vector<std::byte> densify(const FlatTable& sparsity, std::span<const std::b
   const int64_t count = element_count(shape);
   if (count == 0) return {};
   const size_t element_size = bit_width(type) / 8;
-  for (size_t i = 0; i < element_size; ++i) budget.spend(count);  // their product could overflow
+  budget.spend(byte_count(type, count));
 
   std::vector<std::byte> dense(count * element_size);
   Expansion{values, dense, element_size}.visit(read_levels(sparsity, shape), 0, 0);

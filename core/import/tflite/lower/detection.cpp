@@ -122,6 +122,8 @@ Values detection_post_process(Builder& b, Call& op) {
                               just_below(options.real("nms_score_threshold")), 0};
   require(classes > 0 && classes_per_box > 0 && rule.limit > 0,
           "the numbers of classes and detections must be positive");
+  const int64_t output_rows = int64_t{rule.limit} * classes_per_box;
+  require(output_rows <= 1'000'000, "the outputs must not have over a million rows");
 
   const Value all_scores = compose::squeeze(b, op.input_of_rank(1, 3), Axes{0});
   const int64_t background = b.dim(all_scores, 1) - classes;
@@ -135,7 +137,7 @@ Values detection_post_process(Builder& b, Call& op) {
           : across_classes(b, boxes, scores, rule, classes_per_box);
 
   // [1, rows, ...], with zeros where nothing was found.
-  const int64_t missing_rows = int64_t{rule.limit} * classes_per_box - b.dim(detections.found, 0);
+  const int64_t missing_rows = output_rows - b.dim(detections.found, 0);
   const auto output = [&](Value x) {
     const Value found =
         b.rank(x) == 1 ? detections.found : compose::unsqueeze(b, detections.found, {-1});

@@ -89,7 +89,6 @@ enum class Role : uint8_t {
   kVariableHandle,
   kReadVariable,
   kAssignVariable,
-  kUnsupported,
 };
 
 class Call;
@@ -98,7 +97,9 @@ struct OperatorKind {
   int32_t code = 0;
   std::string_view name;
   Values (*lowering)(Builder&, Call&) = nullptr;
-  Role role = lowering != nullptr ? Role::kComputes : Role::kUnsupported;
+  Role role = Role::kComputes;
+
+  bool is_supported() const { return lowering != nullptr || role != Role::kComputes; }
 };
 
 inline constexpr int32_t kCustomCode = 32;

@@ -72,7 +72,12 @@ Values fully_connected(Builder& b, Call& op) {
 Values batch_matmul(Builder& b, Call& op) {
   Value x = op.input(0);
   if (op.options().transpose_a) x = compose::move_axis(b, x, -1, -2);
-  return {b.matmul(x, op.weights(1, x), {}, op.options().transpose_b, {op.declared_output()})};
+  Value y = op.weights(1, x);
+  if (op.output().type == TENON_INT32) {  // the raw sums, whatever the scales and zero points
+    x = codes(b, x);
+    y = codes(b, y);
+  }
+  return {b.matmul(x, y, {}, op.options().transpose_b, op.result())};
 }
 
 }  // namespace tenon::tflite::lowerings

@@ -1,7 +1,7 @@
 """Recurrent layers."""
 
 from ..writer import Operator, Tensor, options
-from .draw import generates
+from .draw import generates, like
 
 NONE, RELU, RELU6, TANH = 0, 1, 3, 4
 FLOAT_LAYERS = ("float32", "w8")
@@ -123,22 +123,43 @@ def bidirectional_lstm(d, name):
     return Operator(name, inputs, [d.result() for _ in range(2 - table.mergeOutputs)], table)
 
 
+def fixed_point(d, count, size):
+    return Tensor("int16", d.rng.integers(-32767, 32768, count), True, size / 32767)
+
+
 @generates("UNIDIRECTIONAL_SEQUENCE_LSTM", ("q8",))
 def integer_lstm(d, name):
     s = Sequence(d, True)
-    size = d.choice(0.5, 8)  # The larger saturates the gates.
-    weights = [d.weights([s.units, s.depth], size=size) for _ in range(4)]
-    recurrent = [d.weights([s.units, s.units], size=0.3) for _ in range(4)]
-    biases = [d.bias(s.x, w, s.units) for w in weights]
-    hidden = {"scale": 2 / 255, "zero_point": d.int(-3, 3)}
-    h = state(s.batch, s.units, type="int8", **hidden)
+    layer = Lstm(d, s)
+    normalised = layer.normalised and s.units > 8
+    size = 0.5 if normalised else d.choice(0.5, 8)  # The larger saturates the gates.
+    weights = layer.each_gate(lambda: d.weights([s.units, s.depth], size=size))
+    recurrent = layer.each_gate(lambda: d.weights([s.units, layer.outputs], size=0.2))
+    # With a projection, LiteRT applies peepholes to the wrong number of units.
+    has_peephole = [layer.peepholes and not layer.projected and g for g in layer.gates[:3]]
+    peepholes = layer.each_gate(lambda: fixed_point(d, s.units, 0.5), has_peephole)
+    norms, biases = [None] * 4, [w and d.bias(s.x, w, s.units) for w in weights]
+    if normalised:
+        norms = layer.each_gate(lambda: fixed_point(d, s.units, 0.5))
+        biases = [w and d.bias(Tensor("int16", scale=2.0**-10), w, s.units) for w in norms]
+
+    hidden = Tensor("int8", scale=2 / 255, zero_point=d.int(-3, 3))
+    projection = [None, None]
+    if layer.projected:
+        projection[0] = d.weights([layer.outputs, s.units], size=0.2)
+        projection[1] = d.bias(hidden, projection[0], layer.outputs)
+    h = state(s.batch, layer.outputs, type="int8", scale=hidden.scale, zero_point=hidden.zero_point)
     c = state(s.batch, s.units, type="int16", scale=2.0**-11)
-    inputs = [s.x, *weights, *recurrent, *[None] * 3, *biases, None, None, h, c, *[None] * 4]
+
+    inputs = [s.x, *weights, *recurrent, *peepholes, *biases, *projection, h, c, *norms]
     table = options(
-        "UnidirectionalSequenceLSTM", fusedActivationFunction=TANH, timeMajor=s.time_major
+        "UnidirectionalSequenceLSTM",
+        fusedActivationFunction=TANH,
+        cellClip=layer.fields["cellClip"],
+        timeMajor=s.time_major,
     )
-    intermediates = [*(Tensor("float32") for _ in range(4)), Tensor("int8", **hidden)]
-    return Operator(name, inputs, [Tensor("int8", **hidden)], table, intermediates)
+    sums = [Tensor("int16", scale=2.0**-12) for _ in range(4)]
+    return Operator(name, inputs, [like(h)], table, [*sums, hidden])
 
 
 @generates("SVDF", (*FLOAT_LAYERS, "q8"))

@@ -2,7 +2,7 @@
 
 import math
 
-from ..writer import Operator, constant, options
+from ..writer import Operator, Tensor, constant, options
 from .draw import EIGHT_BITS, FLOATS, REALS, generates, like
 
 SAME, VALID = 0, 1
@@ -105,7 +105,8 @@ def batch_matmul(d, name):
     b_shape = shape(depth, columns, adjoint=adjoint_b)
     b = d.weights(b_shape) if d.precision == "w8" else d.tensor(b_shape, constant=d.flag())
     table = options("BatchMatMul", adjX=adjoint_a, adjY=adjoint_b)
-    return Operator(name, [a, b], [d.result()], table)
+    raw_sums = d.precision == "q8" and d.int(0, 2) == 0
+    return Operator(name, [a, b], [Tensor("int32") if raw_sums else d.result()], table)
 
 
 @generates("AVERAGE_POOL_2D MAX_POOL_2D", REALS)
@@ -125,6 +126,9 @@ def resize(d, name):
     corners, centres = d.choice((False, False), (True, False), (False, True))
     table = "ResizeBilinear" if name == "RESIZE_BILINEAR" else "ResizeNearestNeighbor"
     target = constant(d.choice([2 * n for n in size], d.ints(1, 20, 2)))
+    if (name, d.precision) == ("RESIZE_BILINEAR", "q8"):
+        # LiteRT's int8 kernel steps in 1024ths of a pixel, and drifts unless that is exact.
+        target = constant([2 ** d.int(0, 4) + corners for _ in size])
     table = options(table, alignCorners=corners, halfPixelCenters=centres)
     return Operator(name, [x, target], [like(x)], table)
 
