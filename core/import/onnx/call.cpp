@@ -64,8 +64,8 @@ const Graph& Attributes::graph(std::string_view name) const {
 Call::Call(Builder& builder, const NodeFacts& node, const Values& values)
     : builder_(&builder),
       node_(&node),
-      inputs_(values.begin(), values.begin() + node.input_count),
-      prepared_(values.begin() + node.input_count, values.end()) {}
+      inputs_(values.begin(), values.begin() + std::ssize(node.fixed)),
+      prepared_(values.begin() + std::ssize(node.fixed), values.end()) {}
 
 Value Call::operator[](size_t input) const {
   const Value value = optional(input);
@@ -92,6 +92,13 @@ std::optional<Shape> Call::read_integers(size_t input, std::string_view attribut
   if (const Value value = optional(input)) return builder_->read_integers(value);
   if (!node_->attributes.has(attribute)) return std::nullopt;
   return node_->attributes.integers(attribute);
+}
+
+EncodingMemo* Call::memo(std::initializer_list<size_t> inputs) const {
+  for (const size_t input : inputs) {
+    if (input < node_->fixed.size() && !node_->fixed[input]) return nullptr;
+  }
+  return node_->memo.get();
 }
 
 Call Call::widened() const {

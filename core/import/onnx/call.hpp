@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <mutex>
 
 #include "core/compose/checks.hpp"
 #include "core/import/onnx/file.hpp"
@@ -48,12 +49,20 @@ class Attributes {
   Map map_;
 };
 
+// Keeps the encoding of a node's weights from one set of shapes to the next. With a scale for each
+// block, reading it anew would be nearly as slow as reading the weights.
+struct EncodingMemo {
+  std::mutex mutex;
+  std::optional<Encoding> encoding;
+};
+
 // What is known of a node before shapes are.
 struct NodeFacts {
   Attributes attributes;
-  int64_t opset = 0;  // of the operator's domain
-  size_t input_count = 0;
+  int64_t opset = 0;          // of the operator's domain
+  std::vector<bool> fixed;    // whether each input is absent or a constant of the file
   std::vector<bool> outputs;  // whether the node names each
+  std::unique_ptr<EncodingMemo> memo = std::make_unique<EncodingMemo>();
 };
 
 class Call {
@@ -78,6 +87,9 @@ class Call {
   double read_real(size_t input, std::optional<double> otherwise = {}) const;
   // For arguments that were attributes in early opsets, and are inputs in later ones.
   std::optional<Shape> read_integers(size_t input, std::string_view attribute = "") const;
+
+  // Null unless these inputs are the same for every set of shapes.
+  EncodingMemo* memo(std::initializer_list<size_t> inputs) const;
 
   // The same call with its 16-bit float inputs as float32.
   Call widened() const;

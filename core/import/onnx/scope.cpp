@@ -195,9 +195,12 @@ void Scope::declare_constant(const Node& node) {
 
 void Scope::add_node(const Node& node) {
   ResolvedNode resolved{{.name = prefix_ + std::string(label(node)), .op = qualified_name(node)},
-                        {.attributes = attributes_of(node), .input_count = node.inputs.size()}};
+                        {.attributes = attributes_of(node)}};
   Step& step = resolved.step;
-  for (const std::string_view name : node.inputs) step.inputs.push_back(slot(name));
+  for (const std::string_view name : node.inputs) {
+    step.inputs.push_back(slot(name));
+    resolved.facts.fixed.push_back(name.empty() || binding(name).constant);
+  }
   for (const std::string_view name : node.outputs) {
     step.outputs.push_back(slot(name));
     resolved.facts.outputs.push_back(!name.empty());
@@ -223,18 +226,15 @@ bool Scope::check_opset(const Node& node, ResolvedNode& resolved, int64_t first_
   const Opsets& opsets = opsets_->contains(node.domain) ? *opsets_ : import_.file.opsets;
   require(opsets.contains(node.domain), "the model names no opset for its domain");
   const int64_t opset = resolved.facts.opset = opsets.at(node.domain);
-  const auto [oldest, newest] = known_opsets(node.domain);
-  if (opset < oldest || opset > newest) {
-    import_.unsupported.insert(fmt::format("opset {} of {} (Tenon knows {} to {})", opset,
-                                           node.domain.empty() ? "ai.onnx" : node.domain, oldest,
-                                           newest));
-    return false;
+  const int64_t newest = newest_opset(node.domain);
+  if (opset > newest) {
+    import_.unsupported.insert(fmt::format("opset {} of {} (the newest that it knows is {})", opset,
+                                           node.domain.empty() ? "ai.onnx" : node.domain, newest));
+  } else if (opset < first_opset) {
+    import_.unsupported.insert(fmt::format("{} in opset {} (it runs from opset {})",
+                                           resolved.step.op, opset, first_opset));
   }
-  if (opset < first_opset) {
-    import_.unsupported.insert(
-        fmt::format("{} in opset {} (it dates from {})", resolved.step.op, opset, first_opset));
-  }
-  return opset >= first_opset;
+  return opset >= first_opset && opset <= newest;
 }
 
 void Scope::add_operator(const Operator& op, ResolvedNode node) {

@@ -26,10 +26,13 @@ void emit_quantized_softmax(Compiler& compiler, const Node& node) {
 
 void softmax_row(const TenonSoftmax& op, const double* x, double* y, int64_t size) {
   for (int64_t i = 0; i < size; ++i) y[i] = op.beta * x[i];
-  const double best = *std::max_element(y, y + size);
-  double sum = 0;
-  for (int64_t i = 0; i < size; ++i) sum += std::exp(y[i] - best);
-  const double log_sum = std::log(sum);
+  const int64_t top = std::max_element(y, y + size) - y;
+  const double best = y[top];
+  // Leaving out the best's 1 keeps the digits of a logarithm near zero.
+  double others = 0;
+  for (int64_t i = 0; i < size; ++i) others += i == top ? 0 : std::exp(y[i] - best);
+  const double sum = 1 + others;
+  const double log_sum = std::log1p(others);
   for (int64_t i = 0; i < size; ++i) {
     y[i] = op.logarithm != 0 ? y[i] - best - log_sum : std::exp(y[i] - best) / sum;
   }

@@ -98,6 +98,7 @@ Values causal_conv(Builder& b, const Call& c) {
   const Value past =
       c.optional(3) ? c[3] : fill(b, {b.dim(c[0], 0), channels, history}, 0, b.type(c[0]));
   require(b.dim(past, -1) == history, "the state must hold {} positions", history);
+  if (b.dim(c[0], 2) == 0) return {c[0], past};
   const Value whole = b.concat({past, c[0]}, 2);
   Value y = b.conv(channels_last(b, whole), channels_last(b, c[1]), c.optional(2),
                    {.dilation = {dilation}}, channels);

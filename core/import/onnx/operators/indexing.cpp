@@ -62,23 +62,6 @@ Values scatter_nd(Builder& b, const Call& c) {
   })};
 }
 
-// Writes each batch entry's new steps into a cache, from that entry's own position on.
-Values tensor_scatter(Builder& b, const Call& c) {
-  const int axis = Builder::checked_axis(c->integer("axis", -2), b.rank(c[0]));
-  require(axis > 0, "the batch axis cannot be the one written along");
-  const Value cache = move_axis(b, c[0], axis, 1);
-  const Value update = move_axis(b, c[1], axis, 1);
-  const Shape shape{b.dim(update, 0), b.dim(update, 1)};
-  Value steps = iota(b, shape[1], 1, 2);
-  if (c.optional(2)) steps = add(b, steps, b.reshape(c[2], {shape[0], 1}));
-  if (c->choice<bool>("mode", {{"linear", false}, {"circular", true}})) {
-    steps = b.binary(TENON_BINARY_FLOOR_MOD, steps, integers(b, {b.dim(cache, 1)}));
-  }
-  const Value coordinates =
-      stack(b, {b.broadcast(iota(b, shape[0], 0, 2), shape), b.broadcast(steps, shape)}, -1);
-  return {move_axis(b, b.scatter_nd(cache, coordinates, update), 1, axis)};
-}
-
 Values one_hot_op(Builder& b, const Call& c) {
   const double size = c.read_real(1);
   require(size >= 0 && size <= INT32_MAX, "a depth of {} is out of range", size);
@@ -175,7 +158,6 @@ constexpr Operator kOperators[] = {
     {"Scatter", 9, 3, scatter_elements_op, "axis"},
     {"ScatterElements", 11, 3, scatter_elements_op, "axis reduction"},
     {"ScatterND", 11, 3, scatter_nd, "reduction"},
-    {"TensorScatter", 24, 3, tensor_scatter, "axis mode"},
     {"Unique", 11, 1, unique_op, "axis sorted", {find_unique, 5}},
 };
 

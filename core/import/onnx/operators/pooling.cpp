@@ -131,7 +131,13 @@ constexpr Operator kOperators[] = {
 Value average_pool(Builder& b, const Call& c, Value x, const Result& result) {
   Window window = pool_window(b, c, x);
   const Shape more = overhang(b, c, x, window);
-  if (c->flag("count_include_pad")) x = apply_pads(b, x, window);
+  if (c->flag("count_include_pad")) {
+    // An overhang does not count in PyTorch, whose exports these are, nor in ONNX Runtime. It does
+    // in ONNX's reference, and dilated windows have no source to settle which is meant.
+    require(more == Shape(more.size(), 0) || window.dilation == Shape(more.size(), 1),
+            "dilated windows that count pads and overhang them are not supported");
+    x = apply_pads(b, x, window);
+  }
   return b.pool(TENON_POOL_AVERAGE, x, extended(window, more), result);
 }
 

@@ -27,8 +27,37 @@ Value spread_as_float(Builder& b, Value parameter, Value x, const Scaling& scali
   return spread(b, b.convert(parameter, TENON_FLOAT32), x, scaling);
 }
 
+std::optional<Encoding> read_encoding(Builder& b, Value x, Type type, const Scaling& scaling) {
+  const Value scale = scaling.scale;
+  const Value zero_point = scaling.zero_point;
+  require(is_integer(type), "quantised codes must be integers, not {}", type_name(type));
+  if (!b.is_constant(scale)) return std::nullopt;
+  if (zero_point && (!b.is_constant(zero_point) || is_float(b.type(zero_point))))
+    return std::nullopt;
+  const bool per_tensor = is_single(b, scale) && (!zero_point || is_single(b, zero_point));
+  if (!per_tensor && (!b.is_constant(x) || (scaling.block_size == 0 && b.rank(scale) > 1))) {
+    return std::nullopt;
+  }
+
+  Quantization parameters;
+  for (const double real : b.read_reals(scale)) {
+    if (!(real > 0 && real <= std::numeric_limits<float>::max())) return std::nullopt;
+    parameters.scales.push_back(static_cast<float>(real));
+  }
+  const Shape zeros = zero_point ? b.read_integers(zero_point) : Shape{0};
+  parameters.zero_points.assign(zeros.begin(), zeros.end());
+  if (zeros.size() == 1) parameters.zero_points.assign(parameters.scales.size(), zeros[0]);
+  if (parameters.zero_points.size() != parameters.scales.size()) return std::nullopt;
+  if (!per_tensor) {
+    parameters.axis = Builder::checked_axis(scaling.axis, b.rank(x));
+    parameters.block_size = scaling.block_size;
+  }
+  return Encoding(type, std::move(parameters));
+}
+
 Scaling node_scaling(const Call& c) {
-  return {c[1], c.optional(2), c->integer("axis", 1), c->integer("block_size", 0)};
+  return {c[1], c.optional(2), c->integer("axis", 1), c->integer("block_size", 0),
+          c.memo({0, 1, 2})};
 }
 
 Values quantize_linear(Builder& b, const Call& c) {
@@ -57,28 +86,10 @@ constexpr Operator kOperators[] = {
 }  // namespace
 
 std::optional<Encoding> fixed_encoding(Builder& b, Value x, Type type, const Scaling& scaling) {
-  const auto [scale, zero_point, axis, block_size] = scaling;
-  require(is_integer(type), "quantised codes must be integers, not {}", type_name(type));
-  if (!b.is_constant(scale) || (zero_point && !b.is_constant(zero_point))) return std::nullopt;
-  const bool per_tensor = is_single(b, scale) && (!zero_point || is_single(b, zero_point));
-  if (!per_tensor && (!b.is_constant(x) || (block_size == 0 && b.rank(scale) > 1))) {
-    return std::nullopt;
-  }
-
-  Quantization parameters;
-  for (const double real : b.read_reals(scale)) {
-    if (!(real > 0 && real <= std::numeric_limits<float>::max())) return std::nullopt;
-    parameters.scales.push_back(static_cast<float>(real));
-  }
-  const Shape zeros = zero_point ? b.read_integers(zero_point) : Shape{0};
-  parameters.zero_points.assign(zeros.begin(), zeros.end());
-  if (zeros.size() == 1) parameters.zero_points.assign(parameters.scales.size(), zeros[0]);
-  if (parameters.zero_points.size() != parameters.scales.size()) return std::nullopt;
-  if (!per_tensor) {
-    parameters.axis = Builder::checked_axis(axis, b.rank(x));
-    parameters.block_size = block_size;
-  }
-  return Encoding(type, std::move(parameters));
+  if (scaling.memo == nullptr) return read_encoding(b, x, type, scaling);
+  const std::lock_guard lock(scaling.memo->mutex);
+  if (!scaling.memo->encoding) scaling.memo->encoding = read_encoding(b, x, type, scaling);
+  return scaling.memo->encoding;
 }
 
 Value dequantize(Builder& b, Value codes, const Scaling& scaling) {

@@ -11,6 +11,7 @@ struct Scaling {
   Value zero_point;  // zeros if absent
   int64_t axis = 1;  // matters only to more than one scale
   int64_t block_size = 0;
+  EncodingMemo* memo = nullptr;
 };
 
 // From a scale input and the zero point after it.

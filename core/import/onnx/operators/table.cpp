@@ -17,10 +17,13 @@ const std::map<std::string_view, const Operator*>& operator_table() {
   static const auto table = [] {
     std::map<std::string_view, const Operator*> rows;
     for (const Family family :
-         {convolution_operators(), elementwise_operators(), indexing_operators(),
-          matrix_operators(), normalization_operators(), pooling_operators(), qlinear_operators(),
-          integer_product_operators(), quantizing_operators(), recurrent_operators(),
-          reduction_operators(), resize_operators(), shape_operators()}) {
+         {attention_operators(),       convolution_operators(),     einsum_operators(),
+          elementwise_operators(),     fused_attention_operators(), indexing_operators(),
+          integer_product_operators(), matrix_operators(),          normalization_operators(),
+          packed_weight_operators(),   pooling_operators(),         qlinear_operators(),
+          quantizing_operators(),      recurrent_operators(),       reduction_operators(),
+          resize_operators(),          sampling_operators(),        sequence_operators(),
+          shape_operators(),           signal_operators()}) {
       for (const Operator& row : family) rows.emplace(row.name, &row);
     }
     return rows;

@@ -35,15 +35,8 @@ struct Operator {
   bool takes(std::string_view attribute) const;
 };
 
-struct OpsetRange {
-  int64_t oldest;
-  int64_t newest;
-};
-
-// The versions that Tenon knows of a domain in the table.
-constexpr OpsetRange known_opsets(std::string_view domain) {
-  return domain.empty() ? OpsetRange{7, 29} : OpsetRange{1, 1};
-}
+// Of a domain in the table. A later one may have changed what any of its operators means.
+constexpr int64_t newest_opset(std::string_view domain) { return domain.empty() ? 29 : 1; }
 
 // By name.
 const std::map<std::string_view, const Operator*>& operator_table();
@@ -56,18 +49,25 @@ Values widened(Builder& b, const Call& call) {
 }
 
 using Family = std::span<const Operator>;
+Family attention_operators();
 Family convolution_operators();
+Family einsum_operators();
 Family elementwise_operators();
+Family fused_attention_operators();
 Family indexing_operators();
 Family integer_product_operators();
 Family matrix_operators();
 Family normalization_operators();
+Family packed_weight_operators();
 Family pooling_operators();
 Family qlinear_operators();
 Family quantizing_operators();
 Family recurrent_operators();
 Family reduction_operators();
 Family resize_operators();
+Family sampling_operators();
+Family sequence_operators();
 Family shape_operators();
+Family signal_operators();
 
 }  // namespace tenon::onnx
