@@ -20,7 +20,7 @@ void check_nesting(int depth) {
 }
 
 const Function& present(const Function* function) {
-  require(function != nullptr, "a function of the model is missing");
+  if (function == nullptr) throw Error("a function of the model is missing");
   return *function;
 }
 
