@@ -103,7 +103,7 @@ fs::path library_path(std::string_view name) {
   for (const fs::path& path : {kLibraryFolder / kPluginFolder / prefixed, kLibraryFolder / prefixed,
                                kLibraryFolder / fmt::format("lib{}.so", name)}) {
     std::error_code unreadable;
-    if (fs::is_regular_file(path, unreadable)) return path;
+    if (fs::is_regular_file(path, unreadable)) return resolved(path);
   }
   throw Error(fmt::format("no library '{}' is bundled in {}", name, kLibraryFolder.string()));
 }

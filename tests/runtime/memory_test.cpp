@@ -1,5 +1,6 @@
 // What is cached, what is shared, and what a run allocates.
 #include <algorithm>
+#include <cstddef>
 #include <cstdlib>
 #include <new>
 #include <thread>
@@ -11,19 +12,25 @@ namespace {
 
 thread_local int64_t allocations = 0;
 
-void* counted(void* block) {
-  if (block == nullptr) throw std::bad_alloc();
+void* counted(size_t bytes, std::align_val_t alignment = std::align_val_t{alignof(max_align_t)}) {
   ++allocations;
-  return block;
+  const auto unit = static_cast<size_t>(alignment);
+  return std::aligned_alloc(unit, (bytes / unit + 1) * unit);
 }
+
+void* or_throw(void* block) { return block != nullptr ? block : throw std::bad_alloc(); }
 
 }  // namespace
 
 // These replace the standard library's for the whole process, libtenon and the plugins included.
-void* operator new(size_t bytes) { return counted(std::malloc(bytes)); }
+void* operator new(size_t bytes) { return or_throw(counted(bytes)); }
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept { return counted(bytes); }
 void* operator new(size_t bytes, std::align_val_t alignment) {
-  const auto unit = static_cast<size_t>(alignment);
-  return counted(std::aligned_alloc(unit, (bytes / unit + 1) * unit));
+  return or_throw(counted(bytes, alignment));
+}
+void* operator new(size_t bytes, std::align_val_t alignment,
+                   const std::nothrow_t& /*tag*/) noexcept {
+  return counted(bytes, alignment);
 }
 void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, size_t /*bytes*/) noexcept { std::free(block); }
