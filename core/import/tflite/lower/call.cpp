@@ -18,10 +18,6 @@ void expect_one_element(const Shape& shape, size_t index) {
 
 }  // namespace
 
-void require(bool holds, std::string_view rule) {
-  if (!holds) throw Error(std::string(rule));
-}
-
 Clamp clamp_of(Activation activation) {
   switch (activation) {
     case Activation::kNone: return {};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <string_view>
 
 #include "core/import/tflite/lower/operator.hpp"
 
@@ -54,7 +53,9 @@ class Call {
 };
 
 // Throws `rule` as an Error unless it holds.
-void require(bool holds, std::string_view rule);
+inline void require(bool holds, const char* rule) {
+  if (!holds) throw Error(rule);
+}
 
 // Throws for an activation that is not a clamp.
 Clamp clamp_of(Activation activation);

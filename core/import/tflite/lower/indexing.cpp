@@ -34,12 +34,11 @@ Value widened_indices(Builder& b, Value indices) {
   return b.type(indices) == TENON_INT16 ? b.convert(codes(b, indices), TENON_INT32) : indices;
 }
 
-// bool [rows, columns]
+}  // namespace
+
 Value diagonal_mask(Builder& b, int64_t rows, int64_t columns) {
   return compose::equal(b, compose::iota(b, rows, 0, 2), compose::iota(b, columns, 1, 2));
 }
-
-}  // namespace
 
 Values gather(Builder& b, Call& op) {
   Value x = op.input(0);

@@ -65,6 +65,8 @@ Lowering slice, strided_slice, dynamic_update_slice;
 // indexing.cpp
 Lowering gather, gather_nd, embedding_lookup, scatter_nd, sparse_to_dense, one_hot, matrix_diag,
     matrix_set_diag, where, unique;
+// bool [rows, columns]
+Value diagonal_mask(Builder& b, int64_t rows, int64_t columns);
 
 // recurrent.cpp
 Lowering rnn, bidirectional_rnn, lstm, bidirectional_lstm, svdf;

@@ -93,7 +93,7 @@ enum class Role : uint8_t {
 
 class Call;
 
-struct OperatorKind {
+struct OperatorKind {  // NOLINT(clang-analyzer-optin.performance.Padding): in the table's order
   int32_t code = 0;
   std::string_view name;
   Values (*lowering)(Builder&, Call&) = nullptr;

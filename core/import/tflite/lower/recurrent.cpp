@@ -60,7 +60,7 @@ Value rnn_direction(Builder& b, Call& op, Value x, const Direction& at) {
 }
 
 // Joins `count` inputs, one for each gate. A layer without an input gate uses one minus the forget
-// gate, which is that gate with every term negated.
+// gate, which is that gate with every term of its sum negated; its norm scales are not terms.
 Value gates(Builder& b, const Call& op, size_t first, size_t count, bool are_terms = true) {
   Values parts;
   for (size_t index = first; index < first + count; ++index) {
@@ -75,8 +75,7 @@ Value gates(Builder& b, const Call& op, size_t first, size_t count, bool are_ter
 Value full_matrices(Builder& b, Value recurrent) {
   if (b.rank(recurrent) != 1) return recurrent;
   const int64_t units = b.dim(recurrent, 0) / 4;
-  const Value on_diagonal =
-      compose::equal(b, compose::iota(b, units, 0, 2), compose::iota(b, units, 1, 2));
+  const Value on_diagonal = diagonal_mask(b, units, units);
   return b.reshape(compose::select(b, on_diagonal, b.reshape(recurrent, {4, units, 1}), 0.0),
                    {4 * units, units});
 }
