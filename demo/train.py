@@ -69,7 +69,7 @@ def network() -> nn.Module:
         conv = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
         layers += [conv, nn.BatchNorm2d(outputs), nn.ReLU()]
     return nn.Sequential(
-        *layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(48, len(CLASSES))
+        *layers, nn.AvgPool2d(SIDE // 8), nn.Flatten(), nn.Linear(48, len(CLASSES))
     )
 
 
