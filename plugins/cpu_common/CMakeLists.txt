@@ -1,0 +1,24 @@
+tenon_sources(sources .)
+list(FILTER sources EXCLUDE REGEX "/cpu_common/(\\./)?kernels/")
+add_library(tenon_cpu_common OBJECT ${sources})
+target_include_directories(tenon_cpu_common PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(tenon_cpu_common PUBLIC tenon_headers)
+# Packing loops have lengths that are known only at run time, which GCC's -O2 does not vectorise.
+target_compile_options(tenon_cpu_common PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+
+# Compiles the kernels into namespace ISA of `target`, on the primitives in HEADER. A set that only
+# adds a dot product to another is CODES_ONLY.
+function(tenon_add_kernels target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CODES_ONLY" "ISA;HEADER" "FLAGS")
+  set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernels)
+  set(objects tenon_kernels_${arg_ISA})
+  add_library(${objects} OBJECT ${folder}/code_kernels.cpp)
+  if(NOT arg_CODES_ONLY)
+    target_sources(${objects} PRIVATE ${folder}/float_kernels.cpp ${folder}/general_kernels.cpp)
+  endif()
+  target_include_directories(${objects} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${objects} PRIVATE tenon_headers)
+  target_compile_definitions(${objects} PRIVATE TENON_ISA=${arg_ISA} TENON_ISA_HEADER="${arg_HEADER}")
+  target_compile_options(${objects} PRIVATE -O3 ${arg_FLAGS})
+  target_link_libraries(${target} PRIVATE ${objects})
+endfunction()

@@ -1,0 +1,43 @@
+// The part of a CPU plugin's backend that is the same for every instruction set.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "plugins/cpu_common/program.hpp"
+
+namespace tenon::cpu {
+
+// An instruction set that a plugin has kernels for. Lists of them run from narrow to wide.
+struct InstructionSet {
+  std::string_view name;
+  bool is_present;
+  void (*add_kernels)(KernelSet&);
+};
+
+// Later functions replace the kernels of earlier ones.
+template <void (*... kAdd)(KernelSet&)>
+void add_kernels(KernelSet& set) {
+  (kAdd(set), ...);
+}
+
+class Backend {
+ public:
+  // Takes the last present set, up to the one that the option "max_isa" or else TENON_MAX_ISA
+  // names. The other options are Tuning's.
+  Backend(const TenonHost& host, std::span<const TenonOption> options,
+          std::span<const InstructionSet> sets, const Machine& machine);
+
+  static void check(const Node& node);
+  std::unique_ptr<Program> create(const plugin::Graph& graph) const {
+    return std::make_unique<Program>(graph, host_, machine_, tuning_);
+  }
+
+ private:
+  const TenonHost& host_;
+  Machine machine_;
+  Tuning tuning_;
+};
+
+}  // namespace tenon::cpu

@@ -1,0 +1,284 @@
+// What stages ask of kernels. Everything on this side of a KernelSet is compiled once, for the
+// baseline instruction set; everything under kernels/ is compiled once for each instruction set.
+//
+// Kernels find pixels through tables of pointers, so that padding, strides, ring buffers and
+// strided stores are the stages' business alone. Channels are covered by whole vectors, the last
+// of which steps back to overlap its neighbour; only fewer channels than lanes need a partial
+// vector. So no kernel writes a stray byte, and none may work in place. Kernels may read up to
+// kSlack bytes past 8-bit and 16-bit codes, which therefore never stay in a caller's buffer.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <tenon/operators.h>
+
+namespace tenon::cpu {
+
+using Pointer = std::byte*;
+
+inline constexpr int kMaxLanes = 16;
+inline constexpr size_t kSlack = 64;
+
+// Inside a partition, an 8-bit tensor holds codes 0 to 255 (int8 is shifted by 128) as kInt16 or
+// kUint8, whichever the instruction set multiplies. kOpaque elements can only be moved.
+enum class Storage : uint8_t { kFloat, kInt16, kUint8, kInt8, kInt32, kOpaque };
+
+// Per storage that the matrix and window kernels read: kFloat, kInt16 and kUint8.
+template <class T>
+struct ByStorage {
+  T entries[3];
+
+  constexpr T& operator[](Storage storage) { return entries[static_cast<int>(storage)]; }
+  constexpr const T& operator[](Storage s) const { return entries[static_cast<int>(s)]; }
+};
+
+// Steps work on float32 lanes x. A quantised value is held centred, in units of its scale.
+enum class StepKind : uint8_t {
+  // Every kernel that reads floats has these.
+  kRelu,
+  kClamp,      // to [a, b]
+  kPrelu,      // x < 0 ? x * values[channel] : x
+  kHardSwish,  // x * clamp(a * x + b, 0, 1)
+  kAddMap,     // x + operand
+  // Every kernel that reads codes has these.
+  kRound,     // to the nearest integer in [a, b]
+  kScale,     // x * a
+  kAddCodes,  // x * a + (operand - zero) * b
+  // Only the stream kernel has these.
+  kUnary,   // function, with alpha = a and beta = b
+  kBinary,  // function of x and `source`
+  kLookup,  // values[(x + zero) & function]
+  kTruncate,
+};
+
+enum class Source : uint8_t {
+  kScalar,    // a
+  kChannels,  // values[channel]
+  kMap,       // (operand[channel] - zero) * b
+  kPixel,     // (operand[0] - zero) * b
+  kSelf,      // x
+};
+
+struct Step {
+  StepKind kind{};
+  Source source{};
+  Storage storage{};  // of the operand
+  bool swapped = false;
+  int32_t function = 0;  // a TenonUnaryKind or TenonBinaryKind
+  int32_t operand = 0;
+  float a = 0;
+  float b = 1;
+  int32_t zero = 0;
+  const float* values = nullptr;
+};
+
+// What happens to a tile of results while it is in registers. Codes are clamped to [low, high],
+// rounded, and stored with `zero` added.
+struct Epilogue {
+  const Step* steps = nullptr;
+  int32_t step_count = 0;
+  Storage storage{};
+  float low = 0;
+  float high = 0;
+  int32_t zero = 0;
+};
+
+// Pixel p goes to table[p], and operand i of it is at table[(1 + i) * stride + p].
+struct Sink {
+  Epilogue epilogue;
+  const Pointer* table = nullptr;
+  size_t stride = 0;
+};
+
+// Up to four vectors of channels. Vector j starts at first + j * lanes, but the last at `last`.
+struct Panel {
+  int32_t first = 0;
+  int32_t last = 0;
+  int32_t vectors = 0;
+  int32_t narrow = 0;  // if not 0: one vector, of which only this many lanes are used
+};
+
+// For each pixel p and channel c of the panel:
+//   sum = bias[c] + input_sums[p] * weight_offsets[c]
+//       + sum over segments s and k < depth of dot(word k of inputs[s * stride + p], weights)
+// where a word is four bytes: one float, two int16 or four uint8. Sums of codes go to the
+// epilogue times scales[c], or straight to a kInt32 sink.
+struct GemmArgs {
+  const Pointer* inputs;
+  size_t stride;
+  size_t input_offset;  // added to every input pointer
+  int32_t segments;
+  int32_t depth;
+  int32_t pixels;
+  Panel panel;
+  const std::byte* weights;  // [segment][k][vector][lane] words
+  const std::byte* bias;     // float or int32
+  const float* scales;
+  const int32_t* input_sums;  // may be null; only for kUint8
+  const int32_t* weight_offsets;
+  size_t prefetch_bytes;  // of the weights that follow this panel's
+  Sink sink;
+};
+
+// Output pixel p reads inputs[row * stride + p * step + tap * spacing]. Pixels come in multiples
+// of kWindowTile. Codes are multiplied and summed as floats, which the caller must know is exact:
+//   (start[c] + sum of weights * inputs + finish[c]) * scales[c]
+// A maximum of codes gives (maximum + finish[c]) * scales[c]. Floats use only `start`.
+struct WindowArgs {
+  const Pointer* inputs;
+  size_t stride;
+  int32_t rows;
+  int32_t taps;
+  int32_t step;
+  int32_t spacing;
+  int32_t pixels;
+  int32_t channels;
+  const float* weights;  // [vector][row][tap][lane]
+  const float* start;
+  const float* finish;
+  const float* scales;
+  Sink sink;
+};
+inline constexpr int kWindowTile = 4;
+
+// Shapes along x for which a depthwise kernel keeps inputs in registers from tap to tap.
+struct WindowShape {
+  int taps;
+  int step;
+  int spacing;
+};
+inline constexpr WindowShape kSlidingShapes[] = {{3, 1, 1}, {3, 2, 1}, {5, 1, 1},
+                                                 {5, 2, 1}, {3, 1, 2}, {7, 1, 1}};
+inline constexpr int kSlidingShapeCount = sizeof kSlidingShapes / sizeof *kSlidingShapes;
+
+// x = sum over t < taps, in order, of weights[t * stride + p] * (inputs[t * stride + p] - zero),
+// for `length` elements of each pixel. Without weights there is one tap.
+struct StreamArgs {
+  const Pointer* inputs;
+  const float* weights;
+  size_t stride;
+  int32_t taps;
+  int32_t pixels;
+  int32_t length;
+  Storage storage;
+  int32_t zero;
+  Sink sink;
+};
+
+// Winograd's F(m x m, 3 x 3), with n = m + 2. Tile t covers inputs[row * stride + t * m + column],
+// and its n * n transformed pixels lie at data + position * position_stride + t * tile_stride.
+struct WinogradInputArgs {
+  const Pointer* inputs;
+  size_t stride;
+  int32_t tiles;
+  int32_t channels;
+  Pointer data;
+  size_t position_stride;
+  size_t tile_stride;
+};
+
+// Tile t's pixel (y, x) is the sink's pixel y * row_stride + t * m + x. `data` is indexed from the
+// panel's first channel.
+struct WinogradOutputArgs {
+  const std::byte* data;
+  size_t position_stride;
+  size_t tile_stride;
+  int32_t tiles;
+  int32_t row_stride;
+  Panel panel;
+  const std::byte* bias;
+  const float* scales;
+  Sink sink;
+};
+
+struct WinogradKernels {
+  void (*input)(const WinogradInputArgs&);
+  void (*output)(const WinogradOutputArgs&);
+};
+
+// The kernels that read one storage.
+struct TypedKernels {
+  void (*gemm[5])(const GemmArgs&);  // by the panel's vectors; 0 is narrow
+  int tile_height[5];
+  int widest_panel;
+  float macs_per_cycle;  // roughly, at best
+  void (*sliding[kSlidingShapeCount])(const WindowArgs&);
+  void (*depthwise)(const WindowArgs&);
+  void (*window_max)(const WindowArgs&);
+  WinogradKernels winograd[3];  // m = 2, 4, 6; codes have no 6
+};
+
+// Over `count` items `stride` bytes apart, each of `length` elements.
+struct ReduceArgs {
+  const std::byte* input;
+  size_t stride;
+  int64_t count;
+  int64_t length;
+  Storage storage;
+  TenonReduceKind kind;
+  Pointer output;  // floats from floats, else int32
+};
+
+// Positions of the best among `count` items of `length` elements, for each of `repeats` blocks.
+struct ArgReduceArgs {
+  const std::byte* input;
+  int64_t repeats;
+  int32_t count;
+  int64_t length;
+  Storage storage;
+  bool smallest;
+  bool last;
+  int32_t* output;
+};
+
+// An axis of a copy. Strides are in bytes.
+struct CopyAxis {
+  int64_t size = 1;
+  int64_t from = 0;
+  int64_t to = 0;
+};
+
+struct KernelSet {
+  int lanes;
+  Storage codes;  // of 8-bit tensors
+  ByStorage<TypedKernels> typed;
+
+  // table[i] = first + i * step
+  void (*sequence)(Pointer* table, Pointer first, ptrdiff_t step, int64_t count);
+  void (*stream)(const StreamArgs&);
+  // sums[p] = the sum of the first `bytes` bytes of each of the pixel's segments
+  void (*sum_inputs)(const GemmArgs&, size_t bytes, int32_t* sums);
+  void (*reduce)(const ReduceArgs&);
+  void (*arg_reduce)(const ArgReduceArgs&);
+  void (*softmax)(const TenonSoftmax&, const float* x, float* y, int64_t count);
+  void (*normalize)(const TenonNormalize&, const float* x, const float* scale, const float* bias,
+                    float* y, int64_t count);
+  // One pixel of a pooling window or an unpooling; see kernels/positions.hpp.
+  void (*arg_max_pool)(const Pointer* taps, int32_t tap_count, Storage storage, int32_t channels,
+                       Pointer maxima, int32_t* positions);
+  void (*unpool)(const std::byte* values, const int32_t* positions, int32_t position,
+                 size_t element_bytes, int32_t channels, Pointer output);
+  // Copies outer.size * inner.size blocks of `bytes` bytes.
+  void (*copy)(const std::byte* from, Pointer to, size_t bytes, CopyAxis outer, CopyAxis inner);
+  // One step of one batch item; see kernels/recurrent.hpp.
+  void (*lstm_cell)(const float* projected, const float* recurrent, const float* previous_c,
+                    float clip, int32_t size, float* h, float* c);
+  void (*gru_cell)(const float* projected, const float* recurrent, const float* previous_h,
+                   int32_t size, float* h);
+};
+
+// Functions that have no vector form, compiled for the baseline.
+void scalar_unary(const Step& step, float* x, int count);
+void scalar_binary(const Step& step, float* a, const float* b, int count);
+
+}  // namespace tenon::cpu
+
+// Declares the functions by which kernels/ fills a KernelSet for one instruction set. A set that
+// only adds a dot product to another needs only add_code_kernels, called after the other's three.
+#define TENON_DECLARE_KERNELS(isa)          \
+  namespace tenon::cpu::isa {               \
+  void add_general_kernels(KernelSet& set); \
+  void add_float_kernels(KernelSet& set);   \
+  void add_code_kernels(KernelSet& set);    \
+  }

@@ -1,0 +1,49 @@
+// Lists the kernels that multiply codes.
+#include "plugins/cpu_common/kernels/gemm.hpp"
+#include "plugins/cpu_common/kernels/window.hpp"
+#include "plugins/cpu_common/kernels/winograd.hpp"
+
+namespace tenon::cpu::TENON_ISA {
+namespace {
+
+template <class Code>
+TENON_KERNEL void sum_inputs(const GemmArgs& args, size_t bytes, int32_t* sums) {
+  const size_t whole = bytes / kVectorBytes * kVectorBytes;
+  const I ones = splat(0x01010101);
+  uint8_t in_tail[kVectorBytes];
+  for (size_t i = 0; i < kVectorBytes; ++i) in_tail[i] = whole + i < bytes ? 1 : 0;
+  const I tail = read<I>(in_tail);
+  for (int pixel = 0; pixel < args.pixels; ++pixel) {
+    I sum{};
+    for (int segment = 0; segment < args.segments; ++segment) {
+      const std::byte* input = args.inputs[segment * args.stride + pixel] + args.input_offset;
+      for (size_t i = 0; i < whole; i += kVectorBytes) {
+        sum = multiply_add<Code>(sum, read<I>(input + i), ones);
+      }
+      if (whole < bytes) sum = multiply_add<Code>(sum, read<I>(input + whole), tail);
+    }
+    sums[pixel] = sum_lanes(sum);
+  }
+}
+
+template <class Code>
+void add_kernels(KernelSet& set) {
+  TypedKernels& kernels = set.typed.entries[static_cast<int>(kStorageOf<Code>)];
+  set.codes = kStorageOf<Code>;
+  add_gemm_kernels<Code>(kernels);
+  add_window_kernels<Code>(kernels);
+  add_winograd_kernels<Code>(kernels);
+  if constexpr (sizeof(Code) == 1) {
+    set.sum_inputs = sum_inputs<Code>;
+    // Winograd and 16-bit tensors multiply words.
+    add_gemm_kernels<int16_t>(set.typed.entries[static_cast<int>(Storage::kInt16)]);
+  }
+}
+
+}  // namespace
+
+void add_code_kernels(KernelSet& set) {
+  add_kernels<std::conditional_t<kHasByteDot, uint8_t, int16_t>>(set);
+}
+
+}  // namespace tenon::cpu::TENON_ISA

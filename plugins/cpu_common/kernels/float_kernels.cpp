@@ -1,0 +1,15 @@
+// Lists the kernels that multiply floats.
+#include "plugins/cpu_common/kernels/gemm.hpp"
+#include "plugins/cpu_common/kernels/window.hpp"
+#include "plugins/cpu_common/kernels/winograd.hpp"
+
+namespace tenon::cpu::TENON_ISA {
+
+void add_float_kernels(KernelSet& set) {
+  TypedKernels& kernels = set.typed.entries[static_cast<int>(Storage::kFloat)];
+  add_gemm_kernels<float>(kernels);
+  add_window_kernels<float>(kernels);
+  add_winograd_kernels<float>(kernels);
+}
+
+}  // namespace tenon::cpu::TENON_ISA

@@ -1,0 +1,163 @@
+// The input and output transforms of Winograd's F(m x m, 3 x 3), on the points 0, 1, -1, 2, -2,
+// 1/2 and -1/2. stages/winograd.cpp holds the matching transform of the weights.
+//
+// Codes take the same transforms in integers. Their weights are scaled to be whole, and the scale
+// is divided out at the end. Sums may wrap on the way: only the result has to fit.
+#pragma once
+
+#include "plugins/cpu_common/kernels/epilogue.hpp"
+
+namespace tenon::cpu::TENON_ISA {
+
+// a * factor + b, for floats and for integers that wrap.
+template <class Vector>
+Vector scaled_add(Vector a, float factor, Vector b) {
+  if constexpr (std::is_same_v<Vector, F>) {
+    return fma(a, splat(factor), b);
+  } else {
+    const auto magnitude = static_cast<int16_t>(factor < 0 ? -factor : factor);
+    return factor < 0 ? b - a * magnitude : b + a * magnitude;
+  }
+}
+
+template <int kM, class Vector>
+void transform_input(const Vector (&d)[kM + 2], Vector (&v)[kM + 2]) {
+  const auto pair = [&](int index, Vector even, Vector odd, float factor) {
+    v[index] = factor == 1 ? even + odd : scaled_add(odd, factor, even);
+    v[index + 1] = factor == 1 ? even - odd : scaled_add(odd, -factor, even);
+  };
+  if constexpr (kM == 2) {
+    v[0] = d[0] - d[2];
+    pair(1, d[2], d[1], 1);
+    v[3] = d[3] - d[1];
+  } else if constexpr (kM == 4) {
+    const Vector even = d[4] - d[2];
+    const Vector odd = d[3] - d[1];
+    v[0] = scaled_add(d[0] - d[2], 4, even);
+    pair(1, scaled_add(d[2], -4, d[4]), scaled_add(d[1], -4, d[3]), 1);
+    pair(3, even, odd, 2);
+    v[5] = scaled_add(odd, -4, d[5] - d[3]);
+  } else {
+    const auto blend = [&](int first, float a, float b) {
+      return scaled_add(d[first], a, scaled_add(d[first + 2], b, d[first + 4]));
+    };
+    v[0] = scaled_add(d[4] - d[2], 5.25F, d[0] - d[6]);
+    pair(1, blend(2, 1, -4.25F), blend(1, 1, -4.25F), 1);
+    pair(3, blend(2, 0.25F, -1.25F), blend(1, 0.25F, -1.25F), 2);
+    pair(5, blend(2, 4, -5), blend(1, 4, -5), 0.5F);
+    v[7] = scaled_add(d[3] - d[5], 5.25F, d[7] - d[1]);
+  }
+}
+
+template <int kM, class Vector>
+void transform_output(const Vector (&m)[kM + 2], Vector (&y)[kM]) {
+  // Whole weights for m = 4 fit 16 bits only if their last row is left at a quarter.
+  constexpr bool kQuartered = kM == 4 && !std::is_same_v<Vector, F>;
+  repeat<kM>([&](int i) {
+    const auto pair = [&](int index) {
+      return i % 2 == 0 ? m[index] + m[index + 1] : m[index] - m[index + 1];
+    };
+    const auto power = static_cast<float>(1 << i);
+    y[i] = pair(1);
+    if constexpr (kM >= 4) y[i] = i == 0 ? y[i] + pair(3) : scaled_add(pair(3), power, y[i]);
+    if constexpr (kM >= 6) y[i] = i == 0 ? y[i] + pair(5) : scaled_add(pair(5), 1 / power, y[i]);
+  });
+  y[0] += m[0];
+  y[kM - 1] = kQuartered ? scaled_add(m[kM + 1], 4, y[kM - 1]) : y[kM - 1] + m[kM + 1];
+}
+
+// Floats need at least a vector of channels. Codes write whole vectors of int16.
+template <class In, int kM>
+TENON_KERNEL void winograd_input(const WinogradInputArgs& shared) {
+  using Vector = std::conditional_t<kIsFloat<In>, F, W>;
+  constexpr int kN = kM + 2;
+  constexpr int kElementBytes = kIsFloat<In> ? 4 : 2;
+  constexpr int kWidth = kVectorBytes / kElementBytes;
+  const WinogradInputArgs args = shared;
+  const int channels = args.channels < kWidth ? kWidth : args.channels;
+  for (int tile = 0; tile < args.tiles; ++tile) {
+    for_blocks<kWidth>(channels, [&](int channel) {
+      Vector rows[kN][kN];
+      const Pointer* inputs = args.inputs + tile * kM;
+#pragma GCC unroll 1
+      for (int y = 0; y < kN; ++y, inputs += args.stride) {
+        Vector row[kN];
+        repeat<kN>([&](int x) {
+          if constexpr (sizeof(In) == 1) {
+            row[x] = load_words(as<In>(inputs[x]) + channel);
+          } else {
+            row[x] = held(read<Vector>(as<In>(inputs[x]) + channel));
+          }
+        });
+        transform_input<kM>(row, rows[y]);
+      }
+      Pointer to = args.data + tile * args.tile_stride + channel * kElementBytes;
+#pragma GCC unroll 1
+      for (int x = 0; x < kN; ++x) {
+        Vector column[kN];
+        Vector transformed[kN];
+        repeat<kN>([&](int y) { column[y] = held(rows[y][x]); });
+        transform_input<kM>(column, transformed);
+        repeat<kN>([&](int y) {
+          write(to, transformed[y]);
+          to += args.position_stride;
+        });
+      }
+    });
+  }
+}
+
+// Position x * n + y holds row y and column x, as winograd_input leaves them.
+template <class In, int kM>
+TENON_KERNEL void winograd_output(const WinogradOutputArgs& shared) {
+  using Vector = std::conditional_t<kIsFloat<In>, F, U>;
+  constexpr int kN = kM + 2;
+  const WinogradOutputArgs args = shared;
+  for (int index = 0; index < args.tiles; ++index) {
+    for (int j = 0; j < args.panel.vectors; ++j) {
+      const int channel = smaller(args.panel.first + j * kLanes, args.panel.last);
+      const std::byte* from =
+          args.data + index * args.tile_stride + (channel - args.panel.first) * 4;
+      Vector columns[kN][kM];
+#pragma GCC unroll 1
+      for (int x = 0; x < kN; ++x) {
+        Vector column[kN];
+        repeat<kN>([&](int y) {
+          column[y] = held(read<Vector>(from));
+          from += args.position_stride;
+        });
+        transform_output<kM>(column, columns[x]);
+      }
+      const auto bias = read<Vector>(args.bias + channel * 4);
+#pragma GCC unroll 1
+      for (int y = 0; y < kM; ++y) {
+        Vector row[kN];
+        Vector sums[kM];
+        repeat<kN>([&](int x) { row[x] = columns[x][y]; });
+        transform_output<kM>(row, sums);
+        Tile<kM, 1, false> tile(args.sink, y * args.row_stride + index * kM,
+                                {channel, channel, 1, 0});
+        tile.each([&](F& x, int i, int) {
+          if constexpr (kIsFloat<In>) {
+            x = sums[i] + bias;
+          } else {
+            // The sums are 4 or 576 = 9 * 64 times the result; 9 has an inverse modulo 2^32.
+            constexpr uint32_t kNinth = 0x38E38E39;
+            const I result = kM == 2 ? I(sums[i]) >> 2 : I(sums[i] * kNinth) >> 6;
+            x = to_float(I(U(result) + bias)) * load(args.scales + channel);
+          }
+        });
+        tile.template finish<In>();
+      }
+    }
+  }
+}
+
+template <class In>
+void add_winograd_kernels(TypedKernels& kernels) {
+  kernels.winograd[0] = {winograd_input<In, 2>, winograd_output<In, 2>};
+  kernels.winograd[1] = {winograd_input<In, 4>, winograd_output<In, 4>};
+  if constexpr (kIsFloat<In>) kernels.winograd[2] = {winograd_input<In, 6>, winograd_output<In, 6>};
+}
+
+}  // namespace tenon::cpu::TENON_ISA

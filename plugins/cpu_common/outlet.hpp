@@ -1,0 +1,71 @@
+// The end of a stage that has an epilogue: a chain bound to the map that receives its result.
+#pragma once
+
+#include <memory>
+
+#include "plugins/cpu_common/chain.hpp"
+
+namespace tenon::cpu {
+
+class Outlet {
+ public:
+  // Makes `result` the stage's output and the chain's operands its inputs. The kernel sees `fold`
+  // adjacent pixels as one, with `fold` times the channels. `result` may regroup the pixels of the
+  // chain's tensor only if every operand is whole.
+  Outlet(const KernelSet& kernels, Stage& stage, const Chain& chain, const Map& result,
+         int64_t fold = 1);
+  // Stores the lanes as they are.
+  Outlet(const KernelSet& kernels, Stage& stage, const Map& result);
+
+  // Whether adjacent pixels of the result and of each operand are adjacent in memory.
+  static bool can_fold(const Chain& chain, const Map& result);
+
+  // The rows of a sink's table.
+  size_t slots() const { return 1 + operands_.size(); }
+  Sink sink(const Pointer* table, size_t stride) const { return {epilogue_, table, stride}; }
+
+  // Enters `count` pixels of row y, `step` apart from x on.
+  void point(const Job& job, Pointer* table, size_t stride, int64_t y, int64_t x, int64_t step,
+             int64_t count) const {
+    const auto enter = [&](const View& view, int64_t row, size_t pixel_stride) {
+      const Pointer first = view.row(row) + x * pixel_stride;
+      if (count == 1) {
+        *table = first;
+      } else {
+        sequence_(table, first, static_cast<ptrdiff_t>(step * pixel_stride), count);
+      }
+      table += stride;
+    };
+    enter(job.outputs[0], y, job.outputs[0].pixel_stride);
+    for (const View* view = job.inputs + first_operand_; const Operand& operand : operands_) {
+      enter(*view, operand.row(y), operand.by_column ? view->pixel_stride : 0);
+      ++view;
+    }
+  }
+
+  // Enters pixels that only fill up a tile. `dump` has room for one pixel of floats.
+  void discard(Pointer* table, size_t stride, int64_t count, Pointer dump) const {
+    for (size_t slot = 0; slot < slots(); ++slot) std::fill_n(table + slot * stride, count, dump);
+  }
+
+  // The end of the rows from y on that are one run of pixels in the result and in each operand
+  // that has rows, with no operand changing its image.
+  int64_t run_end(const Job& job, int64_t y) const;
+
+  // An estimate for one vector.
+  double cycles() const;
+
+ private:
+  struct Program {
+    std::vector<Step> steps;
+    std::vector<std::vector<float>> values;
+  };
+
+  decltype(KernelSet::sequence) sequence_;
+  std::shared_ptr<const Program> program_;  // shared, so that copies keep the epilogue's pointers
+  Epilogue epilogue_;
+  std::vector<Operand> operands_;
+  int first_operand_ = 0;
+};
+
+}  // namespace tenon::cpu

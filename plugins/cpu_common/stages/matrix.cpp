@@ -1,0 +1,250 @@
+#include "plugins/cpu_common/stages/matrix.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tenon::cpu {
+namespace {
+
+constexpr int64_t kWordBytes = 4;
+// Every tile height divides it.
+constexpr int64_t kPixelGrain = 24;
+
+// The widths, in vectors, of the panels that cover `vectors`. Even widths make the best tiles, and
+// a panel of one vector the worst.
+std::vector<int32_t> panel_widths(int64_t vectors, int widest) {
+  const int preferred = widest / 2 * 2;
+  int64_t count = divide_up(vectors, preferred);
+  if (count > 1 && vectors < 2 * count) --count;
+  std::vector<int32_t> widths(count, static_cast<int32_t>(vectors / count));
+  std::fill_n(widths.begin(), vectors % count, widths.back() + 1);
+  return widths;
+}
+
+}  // namespace
+
+Matrix::Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_t layers)
+    : kernels_(&kernels),
+      input_(input),
+      shape_(shape),
+      depth_(divide_up(shape.length * input.bytes, kWordBytes)),
+      bytes_(header_bytes()) {
+  const int32_t lanes = kernels.lanes;
+  const auto outputs = static_cast<int32_t>(shape.outputs);
+  const int32_t narrow = outputs < lanes ? outputs : 0;
+  const auto widths =
+      panel_widths(divide_up(outputs, lanes), kernels.typed[input.storage].widest_panel);
+  for (int32_t group = 0; group < shape.groups; ++group) {
+    const int32_t last = group * outputs + std::max(outputs - lanes, 0);
+    for (int32_t first = group * outputs; const int32_t vectors : widths) {
+      const size_t bytes = layers * words() * vectors * lanes * kWordBytes;
+      panels_.push_back({{first, std::min(first + (vectors - 1) * lanes, last), vectors, narrow},
+                         static_cast<size_t>(group * shape.length * input.bytes),
+                         bytes_,
+                         bytes});
+      bytes_ += bytes;
+      first += vectors * lanes;
+    }
+  }
+}
+
+size_t Matrix::header_bytes() const {
+  return 2 * round_up(channels() + kMaxLanes, kMaxLanes) * kWordBytes;
+}
+
+std::span<const Matrix::PanelPlace> Matrix::panels(const Job& job) const {
+  if (job.parts == 1) return panels_;
+  const auto edge = [&](int part) {
+    return panels_.begin() + std::ssize(panels_) * part / job.parts;
+  };
+  return {edge(job.part), edge(job.part + 1)};
+}
+
+double Matrix::cycles(int64_t pixels) const {
+  const TypedKernels& typed = kernels_->typed[input_.storage];
+  const double vector_macs = static_cast<double>(kernels_->lanes * kWordBytes) / input_.bytes;
+  double total = 0;
+  for (const PanelPlace& place : panels_) {
+    const int height = typed.tile_height[place.panel.vectors];
+    const int64_t covered = round_up(pixels, (height + 1) / 2);
+    total += static_cast<double>(covered * place.panel.vectors * (words() + 2)) * vector_macs /
+             typed.macs_per_cycle;
+  }
+  return total;
+}
+
+void Matrix::interleave(const Panel& panel, const std::byte* rows, int64_t channel_stride,
+                        int64_t word_stride, Pointer packed) const {
+  const int64_t lanes = kernels_->lanes;
+  const int64_t used = panel.narrow != 0 ? panel.narrow : lanes;
+  const CopyAxis along{words(), word_stride, panel.vectors * lanes * kWordBytes};
+  if (panel.narrow != 0) std::memset(packed, 0, along.size * along.to);
+  for (int64_t j = 0; j < panel.vectors; ++j) {
+    const std::byte* from =
+        rows + std::min<int64_t>(j * lanes, panel.last - panel.first) * channel_stride;
+    const Pointer to = packed + j * lanes * kWordBytes;
+    if (channel_stride == kWordBytes) {
+      kernels_->copy(from, to, used * kWordBytes, {}, along);
+    } else {
+      kernels_->copy(from, to, kWordBytes, along, {used, channel_stride, kWordBytes});
+    }
+  }
+}
+
+// Values are read as Value and stored as Weight.
+template <class Value, class Weight>
+void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer workspace,
+                  Pointer packed) const {
+  constexpr bool kIsFloat = std::is_same_v<Value, float>;
+  const int64_t segment_size = depth_ * kWordBytes / static_cast<int64_t>(sizeof(Weight));
+  const int64_t runs = shape_.length / arrangement.run;
+  auto* row = reinterpret_cast<Value*>(workspace);
+  auto* rows =
+      reinterpret_cast<Weight*>(workspace + round_up(filter.depth * sizeof(Value), kWordBytes));
+  auto* biases = reinterpret_cast<std::conditional_t<kIsFloat, float, int32_t>*>(packed);
+  auto* offsets = reinterpret_cast<int32_t*>(packed + header_bytes() / 2);
+  std::memset(packed, 0, header_bytes());
+
+  const auto pack_channel = [&](int64_t channel, Weight* to) {
+    const int64_t output = channel % filter.outputs;
+    const int64_t* taps = arrangement.taps.data() + channel / filter.outputs * arrangement.count;
+    const int32_t offset = offsets[channel] = sizeof(Weight) == 1 ? filter.byte_offset(output) : 0;
+    filter.read(output, row);
+    int64_t sum = 0;
+    int64_t magnitude = 0;
+    for (int64_t segment = 0; segment < shape_.segments; ++segment) {
+      for (int64_t run = 0; run < runs; ++run, ++taps, to += arrangement.run) {
+        if (*taps < 0) {
+          std::fill_n(to, arrangement.run, static_cast<Weight>(-offset));
+          continue;
+        }
+        const std::span<const Value> values(row + *taps * arrangement.run, arrangement.run);
+        if constexpr (kIsFloat) {
+          std::ranges::copy(values, to);
+        } else {
+          int32_t run_sum = 0;
+          int32_t run_magnitude = 0;
+          for (size_t i = 0; i < values.size(); ++i) {
+            to[i] = static_cast<Weight>(values[i] - offset);
+            run_sum += values[i];
+            run_magnitude += std::abs(values[i]);
+          }
+          sum += run_sum;
+          magnitude += run_magnitude;
+        }
+      }
+      to = std::fill_n(to, segment_size - shape_.length, Weight{});
+    }
+    if constexpr (kIsFloat) {
+      biases[channel] = filter.real_bias(output);
+    } else {
+      // Partial sums may wrap; the whole one must not.
+      const int64_t bias = filter.integer_bias(output);
+      const int64_t reach = arrangement.wide_codes ? 32768 + std::abs(input_.zero) : 255;
+      require(std::abs(bias) + reach * magnitude <= INT32_MAX, "a sum could overflow 32 bits");
+      biases[channel] = static_cast<int32_t>(bias - input_.zero * sum);
+    }
+  };
+
+  for (const PanelPlace& place : panels_) {
+    const Panel& panel = place.panel;
+    const int32_t end = panel.last + (panel.narrow != 0 ? panel.narrow : kernels_->lanes);
+    if (kIsFloat && filter.weights.type() == TENON_FLOAT32 && arrangement.is_whole_row(filter)) {
+      const int64_t channel_stride = (filter.depth_major ? 1 : filter.depth) * kWordBytes;
+      interleave(panel,
+                 filter.weight_data + filter.origin * kWordBytes + panel.first * channel_stride,
+                 channel_stride, (filter.depth_major ? filter.outputs : 1) * kWordBytes,
+                 packed + place.offset);
+      for (int32_t c = panel.first; filter.bias && c < end; ++c) biases[c] = filter.real_bias(c);
+      continue;
+    }
+    for (int32_t c = panel.first; c < end; ++c) {
+      pack_channel(c, rows + (c - panel.first) * shape_.segments * segment_size);
+    }
+    interleave(panel, reinterpret_cast<Pointer>(rows), words() * kWordBytes, kWordBytes,
+               packed + place.offset);
+  }
+}
+
+bool Matrix::Arrangement::is_whole_row(const Filter& filter) const {
+  if (run * count != filter.depth || std::ssize(taps) != count) return false;
+  return std::ranges::is_sorted(taps) && taps.front() == 0;
+}
+
+Packing Matrix::packing(const Filter& filter, Arrangement arrangement) const {
+  Packing result{{'m', input_.bytes, input_.zero, arrangement.wide_codes ? 1 : 0, shape_.groups,
+                  shape_.outputs, shape_.segments, shape_.length, panels_.front().panel.vectors,
+                  std::ssize(arrangement.taps)},
+                 bytes_};
+  result.key.insert(result.key.end(), arrangement.taps.begin(), arrangement.taps.end());
+  result.workspace_bytes =
+      (filter.depth + words() * panels_.front().panel.vectors * kernels_->lanes) * kWordBytes;
+  const auto method = input_.storage == Storage::kFloat   ? &Matrix::pack<float, float>
+                      : input_.storage == Storage::kInt16 ? &Matrix::pack<int16_t, int16_t>
+                                                          : &Matrix::pack<int16_t, int8_t>;
+  result.pack = [self = *this, method, arrangement = std::move(arrangement)](
+                    const Filter& loaded, Pointer workspace, Pointer packed) {
+    (self.*method)(loaded, arrangement, workspace, packed);
+  };
+  return result;
+}
+
+GemmArgs Matrix::arguments(const std::byte* packed, const Pointer* inputs, size_t stride,
+                           int32_t pixels, const float* scales, const Sink& sink) const {
+  return {.inputs = inputs,
+          .stride = stride,
+          .segments = static_cast<int32_t>(shape_.segments),
+          .depth = static_cast<int32_t>(depth_),
+          .pixels = pixels,
+          .bias = packed,
+          .scales = scales,
+          .weight_offsets = reinterpret_cast<const int32_t*>(packed + header_bytes() / 2),
+          .sink = sink};
+}
+
+void Matrix::multiply(const Job& job, GemmArgs args, int32_t* input_sums) const {
+  const TypedKernels& typed = kernels_->typed[input_.storage];
+  const std::span<const PanelPlace> places = panels(job);
+  args.input_sums = input_sums;
+  for (const PanelPlace& place : places) {
+    const bool starts_group = &place == places.data() || place.input_offset != args.input_offset;
+    args.input_offset = place.input_offset;
+    args.panel = place.panel;
+    args.weights = args.bias + place.offset;
+    args.prefetch_bytes = place.bytes;
+    if (input_sums != nullptr && starts_group)
+      kernels_->sum_inputs(args, shape_.length, input_sums);
+    typed.gemm[place.panel.narrow != 0 ? 0 : place.panel.vectors](args);
+  }
+}
+
+int64_t Matrix::balanced_chunk(int64_t total, int64_t limit) {
+  if (total <= limit) return limit;
+  return std::min(round_up(divide_up(total, divide_up(total, limit)), kPixelGrain), limit);
+}
+
+// Small weights stay in the first cache, and so should the pixels. Larger ones are streamed once
+// for each chunk, which should then be as large as the second cache allows.
+int64_t Matrix::chunk_limit(const Machine& machine) const {
+  constexpr int64_t kMaxTableEntries = 1 << 14;
+  const int64_t pixel_bytes = std::max<int64_t>(words(), 1) * kWordBytes;
+  const auto room = static_cast<int64_t>(bytes_ <= machine.l2_bytes / 2 ? machine.l1_bytes / 2
+                                                                        : machine.l2_bytes / 2);
+  const int64_t most =
+      std::min<int64_t>(10 * kPixelGrain, kMaxTableEntries / std::max<int64_t>(shape_.segments, 1));
+  return round_up(
+      std::max(std::min(std::max(room / pixel_bytes, 3 * kPixelGrain), most), int64_t{1}),
+      kPixelGrain);
+}
+
+MatrixUse::MatrixUse(Stage& stage, const Node& node, const Filter& filter, const Matrix& matrix,
+                     Format input, int weights, int64_t chunk)
+    : weights(weights), scales(filter.scales(node, matrix.channels())) {
+  if (input.storage == Storage::kUint8 && filter.has_byte_offsets())
+    input_sums = stage.reserve<int32_t>(chunk);
+  stage.weight_bytes += matrix.bytes();
+  stage.max_parts = static_cast<int>(matrix.panels().size());
+  stage.efficient_pixels = 2 * kPixelGrain;
+}
+
+}  // namespace tenon::cpu

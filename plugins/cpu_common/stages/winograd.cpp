@@ -1,0 +1,381 @@
+// 3x3 convolution by Winograd's F(m x m, 3 x 3): (m + 2)^2 products in place of 9 m^2.
+//
+// A block of tiles is transformed once. Each panel of output channels then takes one matrix product
+// for each of the (m + 2)^2 positions, and is transformed back into the epilogue.
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "plugins/cpu_common/outlet.hpp"
+#include "plugins/cpu_common/stages/convolution.hpp"
+#include "plugins/cpu_common/stages/matrix.hpp"
+
+namespace tenon::cpu {
+namespace {
+
+using WeightTransform = std::array<std::array<float, 3>, 8>;
+
+// The matrix G that goes with kernels/winograd.hpp. For codes it is scaled to whole numbers: by 2,
+// or by 24 with the last row at a quarter.
+WeightTransform weight_transform(int m, bool whole) {
+  WeightTransform g{};
+  const auto pair = [&](int row, float point, float factor) {
+    g[row] = {factor, factor * point, factor * point * point};
+    g[row + 1] = {factor, -factor * point, factor * point * point};
+  };
+  if (m == 2) {
+    g[0][0] = g[3][2] = whole ? 2 : 1;
+    pair(1, 1, whole ? 1 : 0.5F);
+  } else if (m == 4) {
+    g[0][0] = whole ? 6 : 0.25F;
+    pair(1, 1, whole ? -4 : -1 / 6.0F);
+    pair(3, 2, whole ? 1 : 1 / 24.0F);
+    g[5][2] = whole ? 6 : 1;
+  } else {
+    g[0][0] = g[7][2] = 1;
+    pair(1, 1, -2 / 9.0F);
+    pair(3, 2, 1 / 90.0F);
+    pair(5, 0.5F, 32 / 45.0F);
+  }
+  return g;
+}
+
+// One output channel's weights [3][3][channels] to position x * n + y of `positions`.
+template <class Value>
+void transform_weights(const WeightTransform& g, int n, const Value* row, int64_t channels,
+                       Value* columns, Value* positions, int64_t position_stride) {
+  const auto combine = [channels](const std::array<float, 3>& factors, const Value* from,
+                                  int64_t stride, Value* to) {
+    const auto a = static_cast<Value>(factors[0]);
+    const auto b = static_cast<Value>(factors[1]);
+    const auto c = static_cast<Value>(factors[2]);
+    for (int64_t i = 0; i < channels; ++i) {
+      to[i] = static_cast<Value>(a * from[i] + b * from[stride + i] + c * from[2 * stride + i]);
+    }
+  };
+  for (int x = 0; x < n; ++x) {
+    for (int ky = 0; ky < 3; ++ky)
+      combine(g[x], row + ky * 3 * channels, channels, columns + ky * channels);
+    for (int y = 0; y < n; ++y)
+      combine(g[y], columns, channels, positions + (x * n + y) * position_stride);
+  }
+}
+
+// The largest tile whose integer arithmetic is exact for these weights: transformed weights must
+// fit 16 bits, and results 30 bits for m = 2 or 26 bits for m = 4.
+int64_t largest_exact_tile(const Filter& filter) {
+  std::vector<int16_t> row(filter.depth);
+  int64_t tile = 4;
+  for (int64_t output = 0; output < filter.outputs; ++output) {
+    filter.read(output, row.data());
+    int32_t sum = 0;
+    int32_t magnitude = 0;
+    int32_t largest = 0;
+    for (const int32_t weight : row) {
+      sum += weight;
+      magnitude += std::abs(weight);
+      largest = std::max(largest, std::abs(weight));
+    }
+    const int64_t reach = int64_t{255} * (magnitude + std::abs(sum)) / 2;
+    if (largest * 144 > INT16_MAX || reach >= 1 << 25) tile = 2;
+    if (reach >= 1 << 29 || std::abs(filter.integer_bias(output)) + 2 * reach > INT32_MAX) return 0;
+  }
+  return tile;
+}
+
+struct Tiling {
+  int m;
+  int n = m + 2;
+  int positions = n * n;
+  int64_t columns = 0;  // tiles across and, in one image, down
+  int64_t rows = 0;
+  int64_t block = 0;  // tiles at a time
+  Matrix matrix;
+  double transform_cycles = 0;
+  double cycles = 0;
+
+  Tiling(const Machine& machine, const Product& product, const Geometry& geometry, int m)
+      : m(m),
+        columns(divide_up(geometry.columns.out_size, m)),
+        rows(divide_up(geometry.rows.out_size, m)),
+        matrix(machine.kernels,
+               is_real(product.node.input(0)) ? Format{} : Format{Storage::kInt16, 2},
+               {1, product.filter.outputs, 1, product.input.channels}, positions) {
+    const int64_t tiles = geometry.images * rows * columns;
+    const int64_t tile_bytes = positions * matrix.words() * 4;
+    const bool weights_stay = matrix.bytes() <= machine.l2_bytes / 2;
+    const auto room = static_cast<int64_t>(machine.l2_bytes / (weights_stay ? 6 : 2));
+    block = std::clamp<int64_t>(room / tile_bytes / 12 * 12, weights_stay ? 12 : 24, 48);
+    const int64_t blocks = std::max<int64_t>((tiles + block / 2) / block, 1);
+    const double lanes = machine.kernels.lanes;
+    const double vector_cycles = positions * (1.4 + 0.2 * m);
+    transform_cycles = static_cast<double>(tiles) *
+                       std::ceil(static_cast<double>(matrix.words()) / lanes) * vector_cycles;
+    const double products = static_cast<double>(blocks * positions) *
+                            (matrix.cycles(divide_up(tiles, blocks)) +
+                             40.0 * static_cast<double>(matrix.panels().size()));
+    cycles = streaming(machine, products, blocks, matrix.bytes()) + transform_cycles +
+             static_cast<double>(tiles) *
+                 std::ceil(static_cast<double>(matrix.channels()) / lanes) * vector_cycles;
+  }
+
+  // Arithmetic mostly hides the reading of weights that do not stay in cache, unless that is
+  // slower.
+  static double streaming(const Machine& machine, double arithmetic, int64_t passes, size_t bytes) {
+    if (bytes <= machine.l2_bytes / 2) return arithmetic;
+    const double reading =
+        static_cast<double>(bytes) * (0.16 + 0.06 * static_cast<double>(passes - 1));
+    return std::max(arithmetic, reading) + 0.3 * std::min(arithmetic, reading);
+  }
+};
+
+template <class Value>
+void pack(const Tiling& tiling, int lanes, int32_t zero, const Filter& filter, Pointer workspace,
+          Pointer packed) {
+  constexpr bool kIsFloat = std::is_same_v<Value, float>;
+  const Matrix& matrix = tiling.matrix;
+  const WeightTransform g = weight_transform(tiling.m, !kIsFloat);
+  const int64_t channels = matrix.shape().length;
+  const int64_t row_size = matrix.words() * 4 / static_cast<int64_t>(sizeof(Value));
+  auto* row = reinterpret_cast<Value*>(workspace);
+  Value* columns = row + 9 * row_size;
+  Value* transformed = columns + 3 * row_size;
+  auto* biases = reinterpret_cast<std::conditional_t<kIsFloat, float, int32_t>*>(packed);
+  for (const Matrix::PanelPlace& place : matrix.panels()) {
+    const int64_t width = place.panel.last + lanes - place.panel.first;
+    if (row_size != channels)
+      std::fill_n(transformed, tiling.positions * width * row_size, Value{});
+    for (int64_t c = 0; c < width; ++c) {
+      const int64_t output = place.panel.first + c;
+      filter.read(output, row);
+      transform_weights(g, tiling.n, row, channels, columns, transformed + c * row_size,
+                        width * row_size);
+      if constexpr (kIsFloat) {
+        biases[output] = filter.real_bias(output);
+      } else {
+        biases[output] =
+            static_cast<int32_t>(filter.integer_bias(output) -
+                                 int64_t{zero} * std::accumulate(row, row + filter.depth, 0));
+      }
+    }
+    for (int64_t position = 0; position < tiling.positions; ++position) {
+      matrix.interleave(place.panel,
+                        reinterpret_cast<Pointer>(transformed + position * width * row_size),
+                        matrix.words() * 4, 4,
+                        packed + place.offset + position * (place.bytes / tiling.positions));
+    }
+  }
+}
+
+class WinogradStage {
+ public:
+  WinogradStage(Lowering& lowering, Stage& stage, const Product& product, const Geometry& geometry,
+                const Tiling& tiling)
+      : kernels_(&lowering.kernels),
+        geometry_(geometry),
+        tiling_(tiling),
+        input_(stage.inputs[stage.read(product.input, geometry.needs())].map),
+        weights_(stage.read_whole(pack_weights(lowering, product))),
+        outlet_(*kernels_, stage, product.chain, product.result),
+        scales_(product.filter.scales(product.node, product.filter.outputs)),
+        padding_(filled(input_.format, input_.channels, static_cast<float>(input_.format.zero))),
+        capacity_(tiling.block * 3 / 2),
+        input_stride_(round_up(tiling.matrix.words(), kernels_->lanes) * 4),
+        product_stride_(int64_t{4} * tiling.matrix.panels().front().panel.vectors *
+                        kernels_->lanes),
+        input_layer_(layer_bytes(input_stride_)),
+        product_layer_(layer_bytes(product_stride_)),
+        transformed_(stage.reserve<std::byte>(input_layer_ * tiling.positions)),
+        products_(stage.reserve<std::byte>(product_layer_ * tiling.positions)),
+        columns_(stage.reserve<Pointer>(tiling.n * (capacity_ * tiling.m + 2))),
+        tables_(stage.reserve<Pointer>(2 * capacity_)),
+        outputs_(stage.reserve<Pointer>(outlet_.slots() * capacity_ * tiling.m * tiling.m)),
+        dump_(stage.reserve<std::byte>(product.filter.outputs * sizeof(float))) {}
+
+  void operator()(const Job& job) const {
+    const int64_t image_rows = geometry_.rows.out_size;
+    const auto next_row = [&](int64_t y) {
+      return std::min(y + tiling_.m, round_up(y + 1, image_rows));
+    };
+    int64_t tiles = 0;
+    for (int64_t y = job.rows.begin; y < job.rows.end; y = next_row(y)) tiles += tiling_.columns;
+    const int64_t blocks = std::max<int64_t>((tiles + tiling_.block / 2) / tiling_.block, 1);
+    Chunks chunks(std::min(round_up(divide_up(tiles, blocks), 6), capacity_),
+                  [&](int32_t count) { finish_block(job, count); });
+    for (int64_t y = job.rows.begin; y < job.rows.end; y = next_row(y)) {
+      chunks.add(tiling_.columns, [&](int64_t entry, int64_t first, int64_t count) {
+        transform_inputs(job, y, entry, first, count);
+        point_outputs(job, {y, next_row(y)}, entry, first, count);
+      });
+    }
+    chunks.finish();
+  }
+
+ private:
+  // An odd number of cache lines, so that a tile's positions fall in different sets.
+  int64_t layer_bytes(int64_t tile_bytes) const {
+    return (divide_up(tile_bytes * capacity_, 64) | 1) * 64;
+  }
+
+  size_t output_stride() const { return capacity_ * tiling_.m * tiling_.m; }
+
+  Map pack_weights(Lowering& lowering, const Product& product) const {
+    const Matrix& matrix = tiling_.matrix;
+    const int lanes = kernels_->lanes;
+    const int64_t widest = matrix.panels().front().panel.vectors;
+    const bool is_float = input_.format.storage == Storage::kFloat;
+    const int32_t zero = input_.format.zero;
+    return pack_filter(
+        lowering, product.filter,
+        {{'w', tiling_.m, is_float ? -1 : zero, widest},
+         matrix.bytes(),
+         static_cast<size_t>((12 + tiling_.positions * widest * lanes) * matrix.words() * 4),
+         [&, lanes, zero, is_float](const Filter& filter, Pointer workspace, Pointer packed) {
+           (is_float ? pack<float> : pack<int16_t>)(tiling_, lanes, zero, filter, workspace,
+                                                    packed);
+         }});
+  }
+
+  const WinogradKernels& transforms() const {
+    return kernels_->typed[input_.format.storage].winograd[tiling_.m / 2 - 1];
+  }
+
+  void transform_inputs(const Job& job, int64_t y, int64_t entry, int64_t first,
+                        int64_t count) const {
+    const Axis& rows = geometry_.rows;
+    const int64_t image = y / rows.out_size;
+    const int64_t top = y - image * rows.out_size - rows.pad;
+    // Rows that only the tile's unused outputs would read may not be computed.
+    const int64_t bottom = std::min(rows.in_size, rows.out_size - rows.pad + 2);
+    const int64_t width = count * tiling_.m + 2;
+    for (int64_t i = 0; i < tiling_.n; ++i) {
+      const Pointer line = top + i >= 0 && top + i < bottom
+                               ? job.inputs[0].row(image * rows.in_size + top + i)
+                               : nullptr;
+      point_along(*kernels_, job[columns_] + i * width, width, line, input_.pixel_stride,
+                  geometry_.columns.in_size, first * tiling_.m - geometry_.columns.pad, 1,
+                  const_cast<Pointer>(padding_.data()));
+    }
+    transforms().input({job[columns_], static_cast<size_t>(width), static_cast<int32_t>(count),
+                        static_cast<int32_t>(input_.channels),
+                        job[transformed_] + entry * input_stride_,
+                        static_cast<size_t>(input_layer_), static_cast<size_t>(input_stride_)});
+  }
+
+  void point_outputs(const Job& job, RowRange rows, int64_t entry, int64_t first,
+                     int64_t count) const {
+    const int64_t m = tiling_.m;
+    for (int64_t i = 0; i < m; ++i) {
+      Pointer* table = job[outputs_] + (i * capacity_ + entry) * m;
+      const int64_t used =
+          i < rows.size() ? std::min(count * m, geometry_.columns.out_size - first * m) : 0;
+      if (used > 0) outlet_.point(job, table, output_stride(), rows.begin + i, first * m, 1, used);
+      outlet_.discard(table + used, output_stride(), count * m - used, job[dump_]);
+    }
+  }
+
+  void finish_block(const Job& job, int32_t tiles) const {
+    static constexpr std::array<int32_t, 4 * kMaxLanes> kNoBias{};
+    const Matrix& matrix = tiling_.matrix;
+    const bool is_float = input_.format.storage == Storage::kFloat;
+    const Pointer packed = job.inputs[weights_].base;
+    Pointer* inputs = job[tables_];
+    Pointer* outputs = inputs + capacity_;
+    kernels_->sequence(inputs, job[transformed_], input_stride_, tiles);
+
+    GemmArgs args = matrix.arguments(packed, inputs, 0, tiles, nullptr,
+                                     {{.storage = Storage::kInt32}, outputs});
+    args.bias = reinterpret_cast<const std::byte*>(kNoBias.data());
+    const TypedKernels& typed = kernels_->typed[is_float ? Storage::kFloat : Storage::kInt16];
+    for (const Matrix::PanelPlace& place : matrix.panels(job)) {
+      const Panel& panel = place.panel;
+      args.panel = {0, panel.last - panel.first, panel.vectors, 0};
+      args.prefetch_bytes = place.bytes / tiling_.positions;
+      for (int64_t position = 0; position < tiling_.positions; ++position) {
+        args.input_offset = position * input_layer_;
+        args.weights = packed + place.offset + position * args.prefetch_bytes;
+        kernels_->sequence(outputs, job[products_] + position * product_layer_, product_stride_,
+                           tiles);
+        typed.gemm[panel.vectors](args);
+      }
+      transforms().output({job[products_], static_cast<size_t>(product_layer_),
+                           static_cast<size_t>(product_stride_), tiles,
+                           static_cast<int32_t>(capacity_ * tiling_.m), panel, packed,
+                           scales_.data(), outlet_.sink(job[outputs_], output_stride())});
+    }
+  }
+
+  const KernelSet* kernels_;
+  Geometry geometry_;
+  Tiling tiling_;
+  Map input_;
+  int weights_;
+  Outlet outlet_;
+  std::vector<float> scales_;
+  std::vector<std::byte> padding_;
+  int64_t capacity_;  // tiles
+  int64_t input_stride_;
+  int64_t product_stride_;
+  int64_t input_layer_;
+  int64_t product_layer_;
+  Scratch<std::byte> transformed_;
+  Scratch<std::byte> products_;
+  Scratch<Pointer> columns_;
+  Scratch<Pointer> tables_;
+  Scratch<Pointer> outputs_;
+  Scratch<std::byte> dump_;
+};
+
+bool is_valid(const Lowering& lowering, const Product& product, const Geometry& geometry) {
+  const auto is_plain = [](const Axis& axis) {
+    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1 && !axis.transposed;
+  };
+  const Tensor x = product.node.input(0);
+  const Filter& filter = product.filter;
+  const int lanes = lowering.kernels.lanes;
+  return x.rank() == 4 && is_plain(geometry.rows) && is_plain(geometry.columns) &&
+         filter.outputs >= lanes &&
+         (is_real(x) ? x.dim(-1) >= lanes : is_codes(x) && is_eight_bit(x)) &&
+         filter.weights.constant() != 0 && (!filter.bias || filter.bias.constant() != 0);
+}
+
+}  // namespace
+
+bool add_winograd(Lowering& lowering, const Product& product, const Geometry& geometry) {
+  if (lowering.tuning.winograd == 0 || !is_valid(lowering, product, geometry)) return false;
+  const Machine& machine = lowering.machine;
+  const Filter& filter = product.filter;
+  const Matrix direct(machine.kernels, product.input.format,
+                      {1, filter.outputs, 9, product.input.channels});
+  const int64_t pixels = product.result.pixels();
+  double least = Tiling::streaming(machine, direct.cycles(pixels),
+                                   divide_up(pixels, direct.chunk_limit(machine)), direct.bytes());
+  const int64_t largest = is_real(product.node.input(0))
+                              ? 6
+                              : measure_filter(lowering, filter, 'x', largest_exact_tile);
+  std::optional<Tiling> best;
+  for (int m = 2; m <= largest; m += 2) {
+    Tiling tiling(machine, product, geometry, m);
+    if (lowering.tuning.winograd > 0 ? m > lowering.tuning.winograd : tiling.cycles >= least)
+      continue;
+    least = tiling.cycles;
+    best = std::move(tiling);
+  }
+  if (!best) return false;
+
+  Stage stage;
+  stage.row_block = best->m;
+  stage.image_rows = geometry.rows.out_size;
+  stage.efficient_pixels = best->block * best->m * best->m;
+  stage.max_parts = static_cast<int>(best->matrix.panels().size());
+  stage.cycles = best->cycles;
+  stage.repeated_cycles = best->transform_cycles;
+  stage.weight_bytes = best->matrix.bytes();
+  stage.multiply_accumulates = product.multiply_accumulates();
+  stage.run = WinogradStage(lowering, stage, product, geometry, *best);
+  lowering.add("winograd" + std::to_string(best->m) + "/" + std::to_string(filter.depth),
+               std::move(stage));
+  return true;
+}
+
+}  // namespace tenon::cpu

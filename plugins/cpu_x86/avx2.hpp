@@ -1,0 +1,78 @@
+// The primitives of cpu_common/kernels/twin.hpp on AVX2 with FMA, and with AVX-VNNI if the build
+// enables it.
+#pragma once
+
+#include <cstdint>
+#include <immintrin.h>
+
+#define TENON_REGISTER "+x"
+
+namespace tenon::cpu::TENON_ISA {
+
+inline constexpr int kLanes = 8;
+inline constexpr int kFloatTileRows[5] = {8, 8, 6, 4, 0};
+inline constexpr float kMultipliesPerCycle = 2;
+
+using F = float __attribute__((vector_size(32)));
+using I = int32_t __attribute__((vector_size(32)));
+using U = uint32_t __attribute__((vector_size(32)));
+using W = int16_t __attribute__((vector_size(32)));
+
+inline F fma(F a, F b, F c) { return _mm256_fmadd_ps(a, b, c); }
+inline F lesser(F a, F b) { return _mm256_min_ps(a, b); }
+inline F greater(F a, F b) { return _mm256_max_ps(a, b); }
+inline F sqrt(F x) { return _mm256_sqrt_ps(x); }
+inline F floor(F x) { return _mm256_floor_ps(x); }
+inline F round(F x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
+inline I to_int(F x) { return I(_mm256_cvtps_epi32(x)); }
+
+inline __m128i load_half(const void* from) {
+  return _mm_loadu_si128(static_cast<const __m128i*>(from));
+}
+inline I load(const int16_t* from) { return I(_mm256_cvtepi16_epi32(load_half(from))); }
+inline I load(const uint8_t* from) { return I(_mm256_cvtepu8_epi32(_mm_loadu_si64(from))); }
+inline I load(const int8_t* from) { return I(_mm256_cvtepi8_epi32(_mm_loadu_si64(from))); }
+inline W load_words(const uint8_t* from) { return W(_mm256_cvtepu8_epi16(load_half(from))); }
+inline F load_first(const float* from, int count) {
+  return _mm256_maskload_ps(from, __m256i(I{0, 1, 2, 3, 4, 5, 6, 7} < count));
+}
+inline F look_up(const float* table, I index) {
+  return _mm256_i32gather_ps(table, __m256i(index), 4);
+}
+
+// a's words in the low half, and b's in the high.
+inline __m256i pack_words(I a, I b) {
+  return _mm256_permute4x64_epi64(_mm256_packs_epi32(__m256i(a), __m256i(b)), 0xD8);
+}
+inline void store_pair(int16_t* first, int16_t* second, I a, I b) {
+  _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first),
+                       pack_words(a, b));
+}
+inline void store_pair(uint8_t* first, uint8_t* second, I a, I b) {
+  const __m256i words = pack_words(a, b);
+  const __m256i bytes = _mm256_packus_epi16(words, words);
+  _mm_storeu_si64(first, _mm256_castsi256_si128(bytes));
+  _mm_storeu_si64(second, _mm256_extracti128_si256(bytes, 1));
+}
+
+#ifdef __AVXVNNI__
+inline constexpr bool kHasByteDot = true;
+inline constexpr int kCodeTileRows[5] = {8, 8, 6, 4, 0};
+
+inline I dot_words(I sum, I inputs, I weights) {
+  return I(_mm256_dpwssd_avx_epi32(__m256i(sum), __m256i(inputs), __m256i(weights)));
+}
+inline I dot_bytes(I sum, I inputs, I weights) {
+  return I(_mm256_dpbusd_avx_epi32(__m256i(sum), __m256i(inputs), __m256i(weights)));
+}
+#else
+inline constexpr bool kHasByteDot = false;
+inline constexpr int kCodeTileRows[5] = {8, 8, 6, 3, 0};  // each product needs a register too
+
+inline I dot_words(I sum, I inputs, I weights) {
+  return I(_mm256_add_epi32(__m256i(sum), _mm256_madd_epi16(__m256i(inputs), __m256i(weights))));
+}
+I dot_bytes(I sum, I inputs, I weights);
+#endif
+
+}  // namespace tenon::cpu::TENON_ISA

@@ -1,0 +1,64 @@
+// The cpu_x86 plugin: finds what this processor has, and hands the rest to cpu_common.
+#include <array>
+#include <cpuinfo.h>
+#include <emmintrin.h>
+
+#include "plugins/cpu_common/backend.hpp"
+
+TENON_DECLARE_KERNELS(sse4)
+TENON_DECLARE_KERNELS(avx2)
+TENON_DECLARE_KERNELS(avxvnni)
+TENON_DECLARE_KERNELS(avx512)
+TENON_DECLARE_KERNELS(avx512vnni)
+
+namespace tenon::cpu {
+namespace {
+
+// cpuinfo's flags are set only if it could also read /sys, and it does not know AVX-VNNI.
+std::array<InstructionSet, 6> instruction_sets() {
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
+                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512vl");
+  return {{
+      {"sse4", __builtin_cpu_supports("sse4.1") != 0,
+       add_kernels<sse4::add_general_kernels, sse4::add_float_kernels, sse4::add_code_kernels>},
+      {"avx2", avx2,
+       add_kernels<avx2::add_general_kernels, avx2::add_float_kernels, avx2::add_code_kernels>},
+      {"avxvnni", avx2 && __builtin_cpu_supports("avxvnni"),
+       add_kernels<avx2::add_general_kernels, avx2::add_float_kernels, avx2::add_code_kernels,
+                   avxvnni::add_code_kernels>},
+      {"avx512", avx512,
+       add_kernels<avx512::add_general_kernels, avx512::add_float_kernels,
+                   avx512::add_code_kernels>},
+      {"avx512vnni", avx512 && __builtin_cpu_supports("avx512vnni"),
+       add_kernels<avx512::add_general_kernels, avx512::add_float_kernels, avx512::add_code_kernels,
+                   avx512vnni::add_code_kernels>},
+      {"amx", false, nullptr},  // a valid limit, though it has no kernels of its own
+  }};
+}
+
+Machine describe_machine() {
+  Machine machine{.relax = [] { _mm_pause(); }};
+  if (!cpuinfo_initialize()) return machine;
+  const cpuinfo_processor* processor = cpuinfo_get_processor(0);
+  const auto share = [&](const cpuinfo_cache* cache, size_t& bytes) {
+    if (cache == nullptr || cache->size == 0) return;
+    bytes = cache->size / std::max(cache->processor_count / processor->core->processor_count, 1U);
+  };
+  share(processor->cache.l1d, machine.l1_bytes);
+  share(processor->cache.l2, machine.l2_bytes);
+  return machine;
+}
+
+struct X86Backend : Backend {
+  X86Backend(const TenonHost& host, std::span<const TenonOption> options)
+      : Backend(host, options, instruction_sets(), describe_machine()) {}
+};
+
+}  // namespace
+}  // namespace tenon::cpu
+
+const TenonPlugin* tenon_plugin(uint32_t host_abi_version) {
+  return tenon::plugin::table<tenon::cpu::X86Backend>("cpu_x86", host_abi_version);
+}
