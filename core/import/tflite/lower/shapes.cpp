@@ -72,7 +72,7 @@ Values split(Builder& b, Call& op) {
   const int64_t axis = op.integer(0);
   const int64_t size = b.dim(op.input(1), axis);
   const auto count = static_cast<int64_t>(op.output_count());
-  require(count > 0 && size % count == 0, "the number of outputs must divide the axis");
+  if (count == 0 || size % count != 0) throw Error("the number of outputs must divide the axis");
   return compose::split(b, op.input(1), axis, Shape(count, size / count));
 }
 
