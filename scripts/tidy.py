@@ -9,6 +9,7 @@ import argparse
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -26,9 +27,24 @@ def fingerprint(path: Path) -> str:
     return f"{os.path.normpath(path)} {hashlib.sha256(path.read_bytes()).hexdigest()}"
 
 
-def verdict_keys(build: Path) -> dict[Path, str]:
+def write_database(build: Path, files: list[Path]) -> Path:
+    """The commands that compile `files`: one each, or for kernels one per vector header."""
+    wanted = {path.resolve() for path in files}
+    commands = {
+        (entry["file"], *re.findall(r"-DTENON_ISA_HEADER=\S+", entry["command"])): entry
+        for entry in json.loads((build / "compile_commands.json").read_text())
+        if Path(entry["file"]).resolve() in wanted
+    }
+    if not commands:
+        sys.exit("the build compiles none of these files")
+    database = build / "tidy" / "compile_commands.json"
+    database.parent.mkdir(exist_ok=True)
+    database.write_text(json.dumps(list(commands.values())))
+    return database
+
+
+def verdict_keys(database: Path) -> dict[Path, str]:
     """For each compiled source, the hash of what decides its verdict."""
-    database = build / "compile_commands.json"
     facts: defaultdict[Path, list[str]] = defaultdict(list)
     for entry in json.loads(database.read_text()):
         # clang-tidy is configured to fail on any warning, with this flag or without.
@@ -44,7 +60,7 @@ def verdict_keys(build: Path) -> dict[Path, str]:
         configurations = (folder / ".clang-tidy" for folder in source.parents)
         lines += [version, *(fingerprint(path) for path in configurations if path.exists())]
         text = "\n".join(sorted(line.replace(str(ROOT), "") for line in lines))
-        keys[source.resolve()] = hashlib.sha256(text.encode()).hexdigest()
+        keys[source] = hashlib.sha256(text.encode()).hexdigest()
     return keys
 
 
@@ -63,14 +79,12 @@ def main() -> int:
     parser.add_argument("files", type=Path, nargs="+")
     options = parser.parse_args()
 
-    wanted = {path.resolve() for path in options.files}
-    keys = {source: key for source, key in verdict_keys(options.build).items() if source in wanted}
-    if not keys:
-        parser.error("the build compiles none of these files")
+    database = write_database(options.build, options.files)
+    keys = verdict_keys(database)
     unknown = {source: key for source, key in keys.items() if not (PASSES / key).exists()}
     PASSES.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(partial(passes, options.build), unknown, unknown.values()))
+        verdicts = list(pool.map(partial(passes, database.parent), unknown, unknown.values()))
     print(f"{len(keys)} files: {len(verdicts)} checked now, {verdicts.count(False)} failed")
     return 0 if all(verdicts) else 1
 
