@@ -30,7 +30,7 @@ def test_the_demo_runs(cli, root, cpu):
 def test_a_real_model_gives_this_machines_answer(cli, models, tmp_path, cpu, name, tolerance):
     session = tenon.Session(models / name)
     (tensor,) = session.inputs
-    noise = np.random.default_rng(0).random(tensor.shape)
+    noise = np.random.default_rng(0).random([1, *tensor.shape[1:]])
     x = (noise * 256 - 128 if tensor.scale else noise).astype(tensor.dtype)
     np.save(tmp_path / "x.npy", x)
     options = ["--input", "x.npy", "--output-dir", "out", "--threads", 2]
