@@ -1,2 +1,4 @@
 tenon_sources(sources .)
-target_sources(tenon PRIVATE ${sources})
+add_library(tenon_passes OBJECT ${sources})
+target_link_libraries(tenon_passes PUBLIC tenon_graph)
+target_link_libraries(tenon PRIVATE tenon_passes)

@@ -19,9 +19,11 @@ void optimize(graph::Graph& graph, graph::ConstantStore& constants) {
 
   sweep({widen_short_floats(), recover_dilation});
   order = propagate_layouts(state, order);
+  // On its own first, so that the other rules see how often each value is really used.
   sweep({common_subexpressions()});
-  sweep({merge_movement, simplify_arithmetic, recover_activations, recover_normalizations,
-         fold_affine, fuse_clamps, simplify_windows, delay_decoding, fuse_quantization});
+  sweep({common_subexpressions(), merge_movement, simplify_arithmetic, recover_activations,
+         recover_normalizations, recover_softmax, fold_affine, fuse_clamps, simplify_windows,
+         delay_decoding, fuse_quantization});
   sweep({reduce_work, keep_weights_quantized, fuse_clamps});
 
   graph = std::move(state.graph);

@@ -52,6 +52,8 @@ class Rewriter : public Builder {
   const Node* sole_producer(Value x) const;
   const Node* sole_producer(Value x, TenonOp op) const;
 
+  bool is_live(const Node& node) const;
+
   // A node with the name of `original`. The caller answers for its validity.
   Value remake(const Node& original, const Operation& operation, const Values& inputs, Form result);
   // Gives x's producer, if a rule has just added it, the name of `original`.
@@ -60,7 +62,6 @@ class Rewriter : public Builder {
  private:
   Rewriter(State& state, const Order& order);
 
-  bool is_live(const Node& node) const;
   void count_uses(const Node& node);
   void release(const Node& node);
   TensorId resolve(TensorId id) const;

@@ -173,15 +173,17 @@ class Propagation {
   }
 
   // Works in the shape of the newest whole operand, so that no reshape parts it from its producer.
+  // Without one, it keeps the highest rank.
   void broadcast_in_source_shape(std::span<Deferred> operands, Shape& computed) {
-    const Deferred* anchor = nullptr;
+    Value anchor;
+    size_t rank = computed.size();
     for (const Deferred& x : operands) {
-      if (x.shape != computed || !x.permutation.is_identity()) continue;
-      if (builder_.is_constant(x.source)) continue;
-      if (anchor == nullptr || x.source.id > anchor->source.id) anchor = &x;
+      if (!x.permutation.is_identity() || builder_.is_constant(x.source)) continue;
+      if (x.shape == computed && x.source.id > anchor.id) anchor = x.source;
+      rank = std::max(rank, builder_.shape(x.source).size());
     }
-    if (anchor == nullptr || builder_.shape(anchor->source) == computed) return;
-    const Shape& source = builder_.shape(anchor->source);
+    const Shape source = anchor ? builder_.shape(anchor) : graph::with_rank(computed, rank);
+    if (source == computed) return;
     std::vector<Shape> shapes;
     for (const Deferred& x : operands) {
       std::optional<Shape> shape = reshape_broadcast(x.shape, computed, source);
@@ -255,6 +257,16 @@ class Propagation {
     if (b.permutation.is_identity() || order.back() != std::ssize(order) - 2) return;
     node.inputs[1] = b.transposed(builder_, last_two_swapped(order.size())).realize(builder_).id;
     node.attributes = graph::Attributes(TenonMatmul{1 - node.as<TenonMatmul>().b_transposed});
+
+    // W x' = (x W')', which has the weights where plugins pack them.
+    const Value a = input(node, 0);
+    if (builder_.is_constant(a) && builder_.rank(a) == 2 && is_float(builder_.type(a)) &&
+        builder_.type(a) == builder_.type(input(node, 1)) &&
+        node.as<TenonMatmul>().b_transposed != 0 && !input(node, 2)) {
+      std::swap(node.inputs[0], node.inputs[1]);
+      const Axes swapped = last_two_swapped(order.size());
+      defer_output(node, swapped, permuted(output_shape(node), swapped));
+    }
   }
 
   // Keeps the choice of an order linear in a concatenation's inputs.

@@ -61,6 +61,34 @@ bool fold_factor(Rewriter& r, const Node& target, Value factor, Values& operands
   return static_cast<bool>(operands[kWeights]);
 }
 
+// Whether a scale on x can move back to some constant weights, as an attention's does to those of
+// its queries.
+bool scale_reaches_weights(const Rewriter& r, Value x) {
+  constexpr int kMaxSteps = 6;
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const Node* node = r.sole_producer(x);
+    if (node == nullptr || node->clamp != Clamp{}) return false;
+    if (is_product(*node) && r.is_constant(input(*node, kWeights))) return step > 0;
+    const bool is_linear = node->op == TENON_OP_RESHAPE || node->op == TENON_OP_TRANSPOSE ||
+                           (node->op == TENON_OP_MATMUL && !input(*node, kBias));
+    x = input(*node);
+    if (!is_linear || r.type(x) != TENON_FLOAT32) return false;
+  }
+  return false;
+}
+
+Value scale_earlier(Rewriter& r, const Node& node, Value y, Value constant) {
+  const TenonBinaryKind kind = node.as<TenonBinary>().kind;
+  if ((kind != TENON_BINARY_MUL && kind != TENON_BINARY_DIV) || !scale_reaches_weights(r, y))
+    return {};
+  const std::optional<double> scale = scalar_value(r, constant);
+  if (!scale || !std::isnormal(*scale)) return {};
+  const Node& linear = *r.producer(y);
+  Values operands = inputs(linear);
+  operands[0] = r.binary(kind, operands[0], r.scalar(*scale));
+  return r.clamp(r.remake(linear, linear, operands, r.tensor(y)), node.clamp);
+}
+
 Value fold(Rewriter& r, const Node& node, Value y, Value constant) {
   const Node* target = r.sole_producer(y);
   if (target == nullptr || !(is_product(*target) || target->op == TENON_OP_NORMALIZE) ||
@@ -91,7 +119,10 @@ Value fold(Rewriter& r, const Node& node, Value y, Value constant) {
 
 Value fold_affine(Rewriter& r, const Node& node) {
   if (node.op != TENON_OP_BINARY || !gives_float32(r, node)) return {};
-  const auto attempt = [&](Value y, Value constant) { return fold(r, node, y, constant); };
+  const auto attempt = [&](Value y, Value constant) {
+    const Value folded = fold(r, node, y, constant);
+    return folded ? folded : scale_earlier(r, node, y, constant);
+  };
   switch (node.as<TenonBinary>().kind) {
     case TENON_BINARY_ADD:
     case TENON_BINARY_MUL: return in_either_order(input(node, 0), input(node, 1), attempt);

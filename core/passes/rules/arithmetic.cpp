@@ -68,27 +68,25 @@ Value simplify_unary(Rewriter& r, const Node& node) {
   return r.binary(TENON_BINARY_SQUARED_DIFFERENCE, (*difference)[0], (*difference)[1]);
 }
 
-Value absorb_scale(Rewriter& r, const Node& softmax) {
-  const Node* scaling = r.sole_producer(input(softmax), TENON_OP_BINARY);
-  if (scaling == nullptr) return {};
-  const Affine affine = affine_of(r, input(softmax));
-  TenonSoftmax attributes = softmax.as<TenonSoftmax>();
-  attributes.beta = static_cast<float>(attributes.beta * affine.scale);
-  if (affine.x == input(softmax) || affine.offset != 0 || !std::isnormal(attributes.beta) ||
-      attributes.beta < 0) {
-    return {};
-  }
-  return r.softmax(affine.x, -1, attributes);
+// Rows are squared in the shape in which they are summed, where a normalisation shows itself.
+Value square_after_reshape(Rewriter& r, const Node& reduce) {
+  const Node* reshape = r.sole_producer(input(reduce), TENON_OP_RESHAPE);
+  if (reshape == nullptr || r.sole_producer(input(*reshape)) == nullptr) return {};
+  const Value x = unary_operand(r, input(*reshape), TENON_UNARY_SQUARE);
+  if (!x || r.type(x) != TENON_FLOAT32) return {};
+  const Value squares = r.unary(TENON_UNARY_SQUARE, r.reshape(x, r.shape(input(reduce))));
+  return r.remake(reduce, reduce, {squares}, r.tensor(output(reduce)));
 }
 
 }  // namespace
 
 Value simplify_arithmetic(Rewriter& r, const Node& node) {
   if (!gives_float32(r, node)) return {};
-  const Value simpler = node.op == TENON_OP_BINARY    ? simplify_binary(r, node)
-                        : node.op == TENON_OP_UNARY   ? simplify_unary(r, node)
-                        : node.op == TENON_OP_SOFTMAX ? absorb_scale(r, node)
-                                                      : Value{};
+  const Value simpler = node.op == TENON_OP_BINARY   ? simplify_binary(r, node)
+                        : node.op == TENON_OP_UNARY  ? simplify_unary(r, node)
+                        : node.op == TENON_OP_REDUCE ? square_after_reshape(r, node)
+
+                                                     : Value{};
   return simpler ? r.clamp(simpler, node.clamp) : simpler;
 }
 

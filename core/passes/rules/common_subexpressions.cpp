@@ -24,7 +24,8 @@ Rule common_subexpressions() {
     for (const TensorId id : node.inputs) hash = graph::hash_with(hash, identify(id));
     for (auto [entry, end] = seen.equal_range(hash); entry != end; ++entry) {
       const Node& earlier = *entry->second;
-      if (static_cast<const Operation&>(earlier) == node && form == r.tensor(output(earlier)) &&
+      if (r.is_live(earlier) && static_cast<const Operation&>(earlier) == node &&
+          form == r.tensor(output(earlier)) &&
           std::ranges::equal(earlier.inputs, node.inputs, {}, identify, identify)) {
         return output(earlier);
       }

@@ -125,13 +125,18 @@ std::optional<std::array<Value, 2>> binary_operands(const Rewriter& r, Value x,
   return std::array{input(*node, 0), input(*node, 1)};
 }
 
-Value row_reduction_operand(const Rewriter& r, Value x, TenonReduceKind kind) {
+Value reduction_operand(const Rewriter& r, Value x, TenonReduceKind kind) {
   const Node* node = r.producer(x, TENON_OP_REDUCE);
-  if (node == nullptr || node->as<TenonReduce>().kind != kind) return {};
+  return node != nullptr && node->as<TenonReduce>().kind == kind ? input(*node) : Value{};
+}
+
+Value row_reduction_operand(const Rewriter& r, Value x, TenonReduceKind kind) {
+  const Value operand = reduction_operand(r, x, kind);
+  if (!operand) return {};
   const Shape& kept = r.shape(x);
-  const auto first_reduced = std::ranges::mismatch(kept, r.shape(input(*node))).in1;
+  const auto first_reduced = std::ranges::mismatch(kept, r.shape(operand)).in1;
   const bool trailing = std::count(first_reduced, kept.end(), 1) == kept.end() - first_reduced;
-  return trailing ? input(*node) : Value{};
+  return trailing ? operand : Value{};
 }
 
 std::optional<double> scalar_value(Rewriter& r, Value x) {

@@ -15,10 +15,11 @@ bool gives_float32(const Rewriter& r, const Node& node);
 // The node's encoding and clamp.
 Result result_of(const Rewriter& r, const Node& node);
 
-// These three look at x's producer, and match only if it has no clamp.
+// These look at x's producer, and match only if it has no clamp.
 Value unary_operand(const Rewriter& r, Value x, TenonUnaryKind kind);
 std::optional<std::array<Value, 2>> binary_operands(const Rewriter& r, Value x,
                                                     TenonBinaryKind kind);
+Value reduction_operand(const Rewriter& r, Value x, TenonReduceKind kind);
 // Of a reduction that covers the last axes and no others.
 Value row_reduction_operand(const Rewriter& r, Value x, TenonReduceKind kind);
 

@@ -63,21 +63,20 @@ std::optional<Deviation> take_deviation(Rewriter& r, Factors& factors) {
   return std::nullopt;
 }
 
-// Applies `body`, which works along the last axis, to rows that may span several.
-template <class Body>
-Value along_rows(Rewriter& r, Value x, const Shape& rows, const Body& body) {
-  const int64_t row_count = element_count(rows);
+// The rows may span several axes.
+Value normalize_rows(Rewriter& r, const Deviation& deviation) {
+  const Value x = deviation.x;
+  const TenonNormalize op{deviation.epsilon, deviation.mean ? 1 : 0};
+  const int64_t row_count = element_count(*deviation.rows);
   const int64_t length = r.count(x) / row_count;
-  if (length == r.dim(x, -1)) return body(x);
+  if (length == r.dim(x, -1)) return r.normalize(x, {}, {}, op);
   if (std::max(length, row_count) > graph::kMaxDimension) return {};
-  return r.reshape(body(r.reshape(x, {row_count, length})), r.shape(x));
+  return r.reshape(r.normalize(r.reshape(x, {row_count, length}), {}, {}, op), r.shape(x));
 }
 
 // The normalised rows times the remaining factors.
 Value normalized(Rewriter& r, const Deviation& deviation, const Factors& rest) {
-  Value y = along_rows(r, deviation.x, *deviation.rows, [&](Value x) {
-    return r.normalize(x, {}, {}, {deviation.epsilon, deviation.mean ? 1 : 0});
-  });
+  Value y = normalize_rows(r, deviation);
   if (!y) return {};
   if (rest.coefficient != 1) y = r.binary(TENON_BINARY_MUL, y, r.scalar(rest.coefficient));
   for (const Value factor : rest.numerators) y = r.binary(TENON_BINARY_MUL, y, factor);
@@ -122,17 +121,6 @@ Value from_sum(Rewriter& r, Value scaled, Value shift) {
   });
 }
 
-// exp(x - max(x)) / its sum
-Value softmax(Rewriter& r, Value powers, Value sum) {
-  const Value exponents = unary_operand(r, powers, TENON_UNARY_EXP);
-  const auto shifted = binary_operands(r, exponents, TENON_BINARY_SUB);
-  if (!shifted || row_reduction_operand(r, sum, TENON_REDUCE_SUM) != powers) return {};
-  const auto [x, best] = *shifted;
-  if (row_reduction_operand(r, best, TENON_REDUCE_MAX) != x || r.shape(best) != r.shape(sum))
-    return {};
-  return along_rows(r, x, r.shape(sum), [&](Value rows) { return r.softmax(rows); });
-}
-
 }  // namespace
 
 Value recover_normalizations(Rewriter& r, const Node& node) {
@@ -144,8 +132,6 @@ Value recover_normalizations(Rewriter& r, const Node& node) {
   if (is_binary(node, TENON_BINARY_ADD)) {
     y = in_either_order(a, b,
                         [&](Value scaled, Value shift) { return from_sum(r, scaled, shift); });
-  } else if (is_binary(node, TENON_BINARY_DIV)) {
-    y = softmax(r, a, b);
   }
   if (!y) y = from_product(r, node);
   return y ? r.clamp(y, node.clamp) : y;

@@ -22,8 +22,10 @@ Value merge_movement(Rewriter& r, const Node& node);
 Value simplify_arithmetic(Rewriter& r, const Node& node);
 // Hard sigmoid, hard swish, SiLU, GELU and leaky ReLU, from their expansions.
 Value recover_activations(Rewriter& r, const Node& node);
-// Layer and RMS normalisation and softmax, from their expansions.
+// Layer and RMS normalisation, from their expansions.
 Value recover_normalizations(Rewriter& r, const Node& node);
+// Softmax and its logarithm, from their expansions, with any scale that precedes them.
+Value recover_softmax(Rewriter& r, const Node& node);
 // Constant scales and offsets per channel, into the weights and bias before them.
 Value fold_affine(Rewriter& r, const Node& node);
 // A clamp, into its producer.

@@ -1,0 +1,1 @@
+tenon_add_test(graph tenon_graph tenon_passes tenon_reference_kernels)
