@@ -152,7 +152,8 @@ class Generator : public Workbench {
       case 6: return select(weights(shape(x), TENON_BOOL), x, partner(x));
       case 7: {
         if (rank(x) < 2) return x;
-        const Value other = move_axis(*this, unary(TENON_UNARY_TANH, x), -1, -2);
+        const Value other = random.chance() ? move_axis(*this, unary(TENON_UNARY_TANH, x), -1, -2)
+                                            : unary(TENON_UNARY_TANH, move_axis(*this, x, -1, -2));
         return random.chance() ? matmul(x, other) : matmul(weights({2, dim(x, -1)}), other);
       }
       default: return linear(x);

@@ -85,12 +85,12 @@ class Propagation {
         if (is_deferred(node.inputs[0])) map_rows(node);
         break;
       case AxisUse::kFixed:
-        if (node.op == TENON_OP_MATMUL && is_deferred(node.inputs[1])) absorb_transpose(node);
-        realize_inputs(node, 0);
-        break;
+        if (node.op == TENON_OP_MATMUL && is_deferred(node.inputs[1])) return multiply(node);
+        return realize_inputs(node, 0);
     }
   }
 
+  // Only once for each input: a realised one may be the source of its own deferred view.
   void realize_inputs(Node& node, size_t first) {
     for (TensorId& id : std::span(node.inputs).subspan(first)) {
       if (is_deferred(id)) id = deferred_[id].realize(builder_).id;
@@ -251,10 +251,13 @@ class Propagation {
   }
 
   // A product reads its second operand either way round, so takes the way that keeps rows whole.
-  void absorb_transpose(Node& node) {
+  void multiply(Node& node) {
     const Deferred& b = deferred_[node.inputs[1]];
     const Axes order = b.source_order(builder_);
-    if (b.permutation.is_identity() || order.back() != std::ssize(order) - 2) return;
+    if (b.permutation.is_identity() || order.back() != std::ssize(order) - 2)
+      return realize_inputs(node, 0);
+    node.inputs[0] = view(node.inputs[0]).realize(builder_).id;
+    realize_inputs(node, 2);
     node.inputs[1] = b.transposed(builder_, last_two_swapped(order.size())).realize(builder_).id;
     node.attributes = graph::Attributes(TenonMatmul{1 - node.as<TenonMatmul>().b_transposed});
 

@@ -16,22 +16,22 @@ int64_t identity(const Rewriter& r, TensorId id) {
 }  // namespace
 
 Rule common_subexpressions() {
-  return [seen = std::unordered_map<uint64_t, const Node*>()](Rewriter& r,
-                                                                   const Node& node) mutable {
-    const auto identify = [&](TensorId id) { return identity(r, id); };
-    const Form& form = r.tensor(output(node));
-    uint64_t hash = graph::hash_with(graph::hash_of(node), graph::hash_of(form));
-    for (const TensorId id : node.inputs) hash = graph::hash_with(hash, identify(id));
-    // One node is kept for each hash, so that no search is long.
-    const Node*& earlier = seen[hash];
-    if (earlier != nullptr && r.is_live(*earlier) && static_cast<const Operation&>(*earlier) == node &&
-        form == r.tensor(output(*earlier)) &&
-        std::ranges::equal(earlier->inputs, node.inputs, {}, identify, identify)) {
-      return output(*earlier);
-    }
-    earlier = &node;
-    return Value{};
-  };
+  return
+      [seen = std::unordered_map<uint64_t, const Node*>()](Rewriter& r, const Node& node) mutable {
+        const auto identify = [&](TensorId id) { return identity(r, id); };
+        const Form& form = r.tensor(output(node));
+        uint64_t hash = graph::hash_with(graph::hash_of(node), graph::hash_of(form));
+        for (const TensorId id : node.inputs) hash = graph::hash_with(hash, identify(id));
+        // One node is kept for each hash, so that no search is long.
+        const Node*& earlier = seen[hash];
+        if (earlier != nullptr && r.is_live(*earlier) &&
+            static_cast<const Operation&>(*earlier) == node && form == r.tensor(output(*earlier)) &&
+            std::ranges::equal(earlier->inputs, node.inputs, {}, identify, identify)) {
+          return output(*earlier);
+        }
+        earlier = &node;
+        return Value{};
+      };
 }
 
 }  // namespace tenon::passes
