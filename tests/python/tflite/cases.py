@@ -13,11 +13,11 @@ from .writer import Graph, Tensor, write
 # one's leaves the top channel out of each window, unlike its ordinary kernel and TensorFlow.
 NOT_IN_REFERENCE_RESOLVER = {"CEIL", "ELU", "ROUND", "SEGMENT_SUM", "LOCAL_RESPONSE_NORMALIZATION"}
 
-# The oracle for these is LiteRT's float32 kernel on the real values. It has no 8-bit one or, for
-# DIV, one that is sometimes off by over a hundred steps.
+# The oracle for these is LiteRT's float32 kernel on the real values. It has no 8-bit one, or one
+# that strays from that: REDUCE_PROD's by a few steps, and DIV's sometimes by over a hundred.
 FLOAT_ONLY = "SQUARE SIN COS LOCAL_RESPONSE_NORMALIZATION L2_POOL_2D CUMSUM CONV_3D"
 THROUGH_FLOAT = {
-    "q8": f"{FLOAT_ONLY} NEG",
+    "q8": f"{FLOAT_ONLY} NEG REDUCE_PROD",
     "qu8": f"{FLOAT_ONLY} ABS NEG EXP ELU SQRT RSQRT LOG SQUARED_DIFFERENCE DIV",
 }
 

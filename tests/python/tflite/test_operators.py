@@ -12,7 +12,7 @@ from .cases import Case
 from .generators import GENERATORS
 from .oracle import assert_close
 
-SEEDS = int(os.environ.get("TENON_TEST_SEEDS", "6"))
+SEEDS = int(os.environ.get("TENON_TEST_SEEDS", "12"))
 
 # These must run wholly on the CPU plugin, in float32 and 8 bits.
 IN_DEPTH = """
