@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include <tenon/tensor.hpp>
@@ -71,8 +72,9 @@ Arena plan_arena(std::span<const Block> blocks) {
   // Of blocks that begin together the longest-lived goes lowest, so the others leave no gap.
   std::vector<size_t> order(blocks.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, [&](size_t a, size_t b) {
-    return std::pair(blocks[a].first, blocks[b].last) < std::pair(blocks[b].first, blocks[a].last);
+  std::ranges::sort(order, [&](size_t a, size_t b) {
+    return std::tie(blocks[a].first, blocks[b].last, a) <
+           std::tie(blocks[b].first, blocks[a].last, b);
   });
 
   Arena arena{0, std::vector<size_t>(blocks.size())};

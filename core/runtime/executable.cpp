@@ -60,9 +60,10 @@ void Executable::assign_ports() {
 }
 
 void Executable::lay_out_arena() {
-  std::vector<planner::Block> blocks;
+  // First each program's scratch, then the tensors that pass between programs.
+  std::vector<planner::Block> blocks(programs_.size());
   for (size_t i = 0; i < programs_.size(); ++i) {
-    blocks.push_back({programs_[i]->scratch_bytes(), i, i});
+    blocks[i] = {programs_[i]->scratch_bytes(), i, i};
   }
   std::map<TensorId, size_t> block_of;
   for (size_t i = 0; i < programs_.size(); ++i) {

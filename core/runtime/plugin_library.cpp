@@ -45,6 +45,7 @@ bool is_complete(const TenonPlugin& table) {
 }
 
 const TenonPlugin& load_table(const fs::path& path) {
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): Boost hands any flags to dlopen
   constexpr auto kMode = static_cast<boost::dll::load_mode::type>(RTLD_NOW | RTLD_NODELETE);
   const boost::dll::shared_library library(path, kMode);
   if (!library.has("tenon_plugin")) throw Error("the library does not export tenon_plugin()");
@@ -59,7 +60,7 @@ const TenonPlugin& load_table(const fs::path& path) {
 // Boost wraps the loader's own words in its name and a code that does not describe them.
 std::string loader_message(const std::exception& error) {
   constexpr std::string_view kLead = "(dlerror: ";
-  const std::string text = error.what();
+  std::string text = error.what();
   const size_t lead = text.find(kLead);
   if (lead == std::string::npos) return text;
   const size_t begin = lead + kLead.size();

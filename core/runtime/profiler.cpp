@@ -33,7 +33,8 @@ void Profiler::run(const Program& program, TenonInstance* instance, TenonRun run
 }
 
 std::vector<Span> Profiler::finish() && {
-  std::ranges::stable_sort(spans_, {}, &Span::begin_ns);
+  std::ranges::sort(spans_, {},
+                    [](const Span& span) { return std::pair(span.begin_ns, span.end_ns); });
   return std::move(spans_);
 }
 
