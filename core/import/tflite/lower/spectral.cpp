@@ -1,4 +1,8 @@
 // The Fourier transform, and the parts of complex numbers.
+#include <cmath>
+#include <complex>
+#include <numbers>
+
 #include <tenon/compose.hpp>
 
 #include "core/import/tflite/lower/lowerings.hpp"
@@ -6,10 +10,49 @@
 namespace tenon::tflite::lowerings {
 namespace {
 
+// Up to this length the transform's matrix, of 1 MiB, stays in cache, and every backend has a tuned
+// matrix product.
+constexpr int64_t kLongestAsProduct = 512;
+
 // float32 [..., 2] as (real, imaginary).
 Value parts(Builder& b, const Call& op) {
   require(b.type(op.input(0)) == kComplexBits, "the input must be complex64");
   return b.reinterpret(compose::unsqueeze(b, op.input(0), {-1}), TENON_FLOAT32);
+}
+
+// Crops the last two axes, or extends them with zeros.
+Value fitted(Builder& b, Value x, int64_t rows, int64_t columns) {
+  Shape growth{rows - b.dim(x, -2), columns - b.dim(x, -1)};
+  growth.insert(growth.begin(), b.rank(x) - 2, 0);
+  return b.pad(x, Shape(growth.size(), 0), growth);
+}
+
+// [length, 2 * bins]
+Value transform_matrix(Builder& b, int64_t length, int64_t bins) {
+  std::vector<std::complex<float>> roots;
+  for (int64_t i = 0; i < length; ++i) {
+    const double turns = static_cast<double>(i) / static_cast<double>(length);
+    roots.emplace_back(std::polar(1.0, -2 * std::numbers::pi * turns));
+  }
+  std::vector<std::complex<float>> matrix(length * bins);
+  for (int64_t i = 0; i < length; ++i) {
+    for (int64_t bin = 0; bin < bins; ++bin) matrix[i * bins + bin] = roots[i * bin % length];
+  }
+  return b.constant({TENON_FLOAT32, Shape{length, 2 * bins}, matrix.data()});
+}
+
+// From reals [..., N] to the first half of their spectrum, [..., N / 2 + 1, 2].
+Value half_spectrum(Builder& b, Value x) {
+  const int64_t length = b.dim(x, -1);
+  const int64_t bins = length / 2 + 1;
+  if (length > kLongestAsProduct) {
+    const Value complex = fitted(b, compose::unsqueeze(b, x, {-1}), length, 2);
+    return compose::slice_axis(b, b.fourier(complex, false), -2, 0, bins);
+  }
+  Shape shape = b.shape(x);
+  shape.back() = bins;
+  shape.push_back(2);
+  return b.reshape(b.matmul(x, transform_matrix(b, length, bins)), shape);
 }
 
 }  // namespace
@@ -19,13 +62,7 @@ Values rfft_2d(Builder& b, Call& op) {
   require(size.size() == 2 && size[0] > 0 && size[1] > 0, "it needs two positive lengths");
   require(op.output().type == kComplexBits, "the output must be complex64");
 
-  // One pad crops or extends both axes, and adds imaginary parts of zero.
-  const Value real = compose::unsqueeze(b, op.real(0), {-1});
-  Shape growth{size[0] - b.dim(real, -3), size[1] - b.dim(real, -2), 1};
-  growth.insert(growth.begin(), b.rank(real) - 3, 0);
-  Value x = b.pad(real, Shape(growth.size(), 0), growth);
-
-  x = compose::slice_axis(b, b.fourier(x, false), -2, 0, size[1] / 2 + 1);
+  Value x = half_spectrum(b, fitted(b, op.real(0), size[0], size[1]));
   if (size[0] > 1) {
     x = compose::move_axis(b, b.fourier(compose::move_axis(b, x, -3, -2), false), -2, -3);
   }

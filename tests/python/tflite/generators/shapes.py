@@ -220,7 +220,7 @@ def dynamic_update_slice(d, name):
 def spectrum(d, name):
     """Complex numbers cannot be inputs or outputs, so this is a transform, a move and a part."""
     x = d.tensor([*d.shape(0, 2), d.int(1, 9), d.int(1, 40)])
-    lengths = [d.choice(1, 2, 4, 8), d.choice(2, 8, 32)]
+    lengths = [d.choice(1, 2, 4, 8), d.choice(2, 32, 512, 1024)]
     transformed, moved = Tensor("complex64"), Tensor("complex64")
     columns = lengths[0] * (lengths[1] // 2 + 1)
     return [
