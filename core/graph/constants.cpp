@@ -11,7 +11,8 @@ namespace {
 
 // Results up to this size are kept: shapes, biases and scales, but not weights.
 constexpr size_t kMemoBytes = size_t{16} << 10;
-// The store looks for constants to forget each time that it has grown by this much.
+// The store looks for constants to forget each time that it has grown by this much, or by half
+// if that is more.
 constexpr size_t kSweepBytes = size_t{8} << 20;
 // Roughly what a description takes, with its derivation.
 constexpr size_t kDescriptionBytes = 768;
@@ -48,7 +49,9 @@ ConstantPtr ConstantStore::intern(const Form& form, uint64_t hash, const Matches
       return entry->second;
     }
   }
-  if (bytes_since_sweep_ > kSweepBytes) forget_unused();
+  if (bytes_since_sweep_ > std::max(kSweepBytes, by_hash_.size() * kDescriptionBytes / 3)) {
+    forget_unused();
+  }
   auto constant = std::make_shared<Constant>();
   static_cast<Form&>(*constant) = form;
   constant->id_ = ++last_id_;

@@ -137,6 +137,7 @@ TEST(Fusion, DoesLessWork) {
        return add(b, x, mul(b, x, b.pool(TENON_POOL_AVERAGE, x, {{6, 6}}))); }},
     {"pool.average", [](Bench b, Value x) { return b.pool(TENON_POOL_AVERAGE, x, {{5, 6}, {5, 6}}); }},
     {"binary.sub", [](Bench b, Value x) { return sub(b, x, b.broadcast(b.input({1, 1, 1, 4}), b.shape(x))); }},
+    {"", [](Bench b, Value x) { return add(b, x, fill(b, b.shape(x), 0, TENON_FLOAT32)); }},
     {"convert unary.clamp gather_nd", [](Bench b, Value) {
        const Value indices = b.convert(b.input({400, 1}, TENON_INT8), TENON_INT64);
        const Value hot = b.convert(equal(b, indices, iota(b, 50)), TENON_FLOAT32);

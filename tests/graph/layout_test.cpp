@@ -92,6 +92,15 @@ TEST(Layout, ProductsReadTransposedOperandsInPlace) {
   EXPECT_TRUE(left.is_constant({left.node(0).inputs[1]}));
 }
 
+TEST(Layout, KeyCacheIsNeverTransposedOrScaled) {
+  Workbench b;
+  const Value fresh = b.transpose(b.input({1, 2, 3, 4}), {0, 2, 1, 3});
+  const Value cache = b.concat({b.input({1, 3, 1, 4}), fresh}, 2);
+  const Value keys = mul(b, b.transpose(cache, {0, 1, 3, 2}), 0.5);
+  EXPECT_EQ(b.optimize({b.matmul(b.input({1, 3, 2, 4}), keys), cache}),
+            "binary.mul transpose concat matmul");
+}
+
 TEST(Movement, SlicesAndConcatenationsMerge) {
   Workbench b;
   const Value x = b.input({9});

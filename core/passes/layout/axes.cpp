@@ -98,11 +98,19 @@ Attributes reordered_attributes(const Node& node, const Axes& order) {
 
 std::vector<Axes> wanted_orders(const graph::Graph& graph, const Order& order) {
   std::vector<Axes> wanted(graph.tensors.size());
+  std::vector<bool> is_output(graph.tensors.size());
+  for (const TensorId id : graph.outputs) {
+    wanted[id] = graph::identity_order(graph.tensors[id].rank());
+    is_output[id] = true;
+  }
+  const auto want = [&](TensorId id, Axes axes) {
+    if (!is_output[id] && graph.tensors[id].shape.size() == axes.size())
+      wanted[id] = std::move(axes);
+  };
   const auto as_it_is = [&](TensorId id) {
     if (id == TENON_ABSENT || graph.tensors[id].constant) return;
-    wanted[id] = graph::identity_order(graph.tensors[id].rank());
+    want(id, graph::identity_order(graph.tensors[id].rank()));
   };
-  std::ranges::for_each(graph.outputs, as_it_is);
   for (const NodeId id : order | std::views::reverse) {
     const Node& node = graph.nodes[id];
     const Axes& later = wanted[node.outputs[0]];
@@ -110,15 +118,11 @@ std::vector<Axes> wanted_orders(const graph::Graph& graph, const Order& order) {
     if (node.op == TENON_OP_TRANSPOSE) {
       const Axes own =
           graph::order_of(node.as<TenonTranspose>(), graph.tensors[node.inputs[0]].rank());
-      wanted[node.inputs[0]] = later.empty() ? own : graph::permuted(own, later);
+      want(node.inputs[0], later.empty() ? own : graph::permuted(own, later));
     } else if (use == AxisUse::kFixed || use == AxisUse::kRows) {
       std::ranges::for_each(node.inputs, as_it_is);
     } else if (use != AxisUse::kRearranges && !later.empty()) {
-      for (size_t i = 0; i < aligned_input_count(node); ++i) {
-        if (graph.tensors[node.inputs[i]].shape.size() == later.size()) {
-          wanted[node.inputs[i]] = later;
-        }
-      }
+      for (size_t i = 0; i < aligned_input_count(node); ++i) want(node.inputs[i], later);
     }
   }
   return wanted;

@@ -22,7 +22,8 @@ size_t aligned_input_count(const Node& node);
 // The attributes that have the same effect when inputs and output are transposed by `order`.
 graph::Attributes reordered_attributes(const Node& node, const Axes& order);
 
-// For each tensor, the order of axes in which its first user would like it; empty if unknown.
+// For each tensor, the order of axes in which the caller, or else its first user, would like it;
+// empty if unknown.
 std::vector<Axes> wanted_orders(const graph::Graph& graph, const Order& order);
 
 }  // namespace tenon::passes

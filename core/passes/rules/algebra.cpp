@@ -53,6 +53,20 @@ Value factor_out(Rewriter& r, const Node& sum, Value x, Value gated) {
   });
 }
 
+// Scales the queries of an attention, and not its longer cache of keys.
+Value scale_smaller_operand(Rewriter& r, const Node& matmul) {
+  const Value a = input(matmul, 0);
+  const Value b = input(matmul, 1);
+  const auto operands = binary_operands(r, b, TENON_BINARY_MUL);
+  if (!operands || r.sole_producer(b) == nullptr || r.count(a) >= r.count(b)) return {};
+  return in_either_order((*operands)[0], (*operands)[1], [&](Value bare, Value factor) {
+    const std::optional<double> scale = scalar_value(r, factor);
+    if (!scale) return Value{};
+    const Value scaled = r.binary(TENON_BINARY_MUL, a, r.scalar(*scale));
+    return r.remake(matmul, matmul, {scaled, bare, input(matmul, 2)}, r.tensor(output(matmul)));
+  });
+}
+
 bool counts_from_zero(Rewriter& r, Value x) {
   if (!r.is_constant(x) || r.count(x) != r.dim(x, -1)) return false;
   int64_t next = 0;
@@ -63,8 +77,7 @@ bool counts_from_zero(Rewriter& r, Value x) {
 Value one_hot_as_gather(Rewriter& r, const Node& matmul) {
   const Node* cast = r.producer(input(matmul), TENON_OP_CONVERT);
   const Value weights = input(matmul, 1);
-  if (cast == nullptr || cast->clamp != Clamp{} || !r.is_constant(weights) ||
-      r.rank(weights) != 2) {
+  if (cast == nullptr || cast->clamp != Clamp{} || r.rank(weights) != 2) {
     return {};
   }
   const auto compared = binary_operands(r, input(*cast), TENON_BINARY_EQUAL);
@@ -104,7 +117,10 @@ Value map_table(Rewriter& r, const Node& unary) {
 Value reduce_work(Rewriter& r, const Node& node) {
   if (!gives_float32(r, node)) return {};
   if (node.op == TENON_OP_CONV) return pointwise_before_upsampling(r, node);
-  if (node.op == TENON_OP_MATMUL) return one_hot_as_gather(r, node);
+  if (node.op == TENON_OP_MATMUL) {
+    return r.is_constant(input(node, 1)) ? one_hot_as_gather(r, node)
+                                         : scale_smaller_operand(r, node);
+  }
   if (node.op == TENON_OP_UNARY) return map_table(r, node);
   if (!is_binary(node, TENON_BINARY_ADD)) return {};
   return in_either_order(input(node, 0), input(node, 1),

@@ -85,12 +85,19 @@ Value flatten_concat(Rewriter& r, const Node& node) {
   return r.remake(node, node, parts, r.tensor(output(node)));
 }
 
+Value before_broadcast(Rewriter& r, Value x) {
+  if (const Node* broadcast = r.producer(x, TENON_OP_BROADCAST)) return input(*broadcast);
+  const graph::Derivation* origin = r.is_constant(x) ? r.tensor(x).constant->derivation() : nullptr;
+  if (origin == nullptr || origin->operation.op != TENON_OP_BROADCAST) return {};
+  return r.state().add_constant(origin->inputs[0]);
+}
+
 Value drop_implied_broadcast(Rewriter& r, const Node& node) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
-    const Node* broadcast = r.producer(input(node, i), TENON_OP_BROADCAST);
-    if (broadcast == nullptr) continue;
+    const Value small = before_broadcast(r, input(node, i));
+    if (!small) continue;
     Values operands = inputs(node);
-    operands[i] = input(*broadcast);
+    operands[i] = small;
     Shape shape;
     for (const Value x : operands) shape = *graph::broadcast_shape(shape, r.shape(x));
     const GraphTensor& out = r.tensor(output(node));
