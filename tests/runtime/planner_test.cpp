@@ -33,6 +33,7 @@ Model random_model(Random& random) {
 
 std::vector<std::string> backends_of(const Plan& plan) {
   std::vector<std::string> names;
+  names.reserve(plan.nodes.size());
   for (const PlannedNode& node : plan.nodes) names.push_back(node.backend);
   return names;
 }
