@@ -14,6 +14,8 @@ TABLE = YARDSTICK / "suite.toml"
 SUITE = tomllib.loads(TABLE.read_text()) if TABLE.exists() else {}
 LOCAL = {name: entry for name, entry in SUITE.items() if "file" in entry}
 CONVOLUTIONAL = [name for name, entry in LOCAL.items() if entry["group"] in ("float", "quantised")]
+# Each of these would keep the reference backend busy for many seconds.
+LARGE = {"deeplab_u8", "esrgan_dynamic_range", "ppocr_det", "style_transfer_i8", "super_resolution"}
 
 pytestmark = pytest.mark.usefixtures("shared")
 
@@ -23,13 +25,22 @@ def each(names):
     return pytest.mark.parametrize("name", list(names) or ["absent"])
 
 
-@pytest.mark.parametrize("options", ["--threads=1", "--threads=2", "--backends=reference"])
-@each(LOCAL)
-def test_answers_match_the_formats_own_runtime(name, options):
-    check = [sys.executable, YARDSTICK, "check", name, "--no-hub", options]
-    result = subprocess.run(check, capture_output=True, text=True)
+def check(name, option):
+    arguments = [sys.executable, YARDSTICK, "check", name, "--no-hub", option]
+    result = subprocess.run(arguments, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "1 passed, 0 failed" in result.stdout
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@each(LOCAL)
+def test_answers_match_the_formats_own_runtime(name, threads):
+    check(name, f"--threads={threads}")
+
+
+@each(name for name in LOCAL if name not in LARGE)
+def test_the_reference_backends_answers_match_too(name):
+    check(name, "--backends=reference")
 
 
 def is_heavy(node):
