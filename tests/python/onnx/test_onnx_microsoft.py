@@ -219,6 +219,14 @@ def embed_layer_normalization(rng):
     return microsoft("EmbedLayerNormalization", *operands, outputs=3)
 
 
+def quantized_embed_layer_normalization(rng):
+    words, segments = (rng.integers(0, count, (2, 4), np.int32) for count in (9, 2))
+    tables = [codes(rng, np.uint8, *shape) for shape in [(9, 6), (7, 6), (2, 6), (6,), (6,)]]
+    scales, zeros = zip(*(scaling(rng, np.uint8) for _ in tables), strict=True)
+    operands = words, Fed(segments), *tables, Fed(np.int32([[1, 1, 1, 0], [1, 0, 0, 0]]))
+    return microsoft("QEmbedLayerNormalization", *operands, *scales, *zeros, outputs=2)
+
+
 def on_floats(op, *shapes, **options):
     return lambda rng: microsoft(op, *(floats(rng, *shape) for shape in shapes), **options)
 
@@ -255,6 +263,7 @@ GENERATORS = {
     "MatMulNBits": matmul_n_bits,
     "MultiHeadAttention": multi_head_attention,
     "QAttention": quantized_attention,
+    "QEmbedLayerNormalization": quantized_embed_layer_normalization,
     "QGemm": quantized_gemm,
     "QLinearAdd": on_codes("QLinearAdd", (2, 3, 4), (3, 1), step=0.04),
     "QLinearAveragePool": on_codes("QLinearAveragePool", (2, 3, 6, 5), **POOL),
@@ -284,7 +293,7 @@ GENERATORS = {
 
 @pytest.mark.parametrize("name", GENERATORS)
 def test_operator_agrees_with_onnxruntime(name):
-    check_seeds(GENERATORS[name], steps=1 if name.startswith("Q") else 0)
+    check_seeds(GENERATORS[name], steps=1 if name.startswith(("QGemm", "QLinear")) else 0)
 
 
 def test_quantized_lstm_is_an_lstm_on_the_dequantized_weights():

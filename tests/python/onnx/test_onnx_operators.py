@@ -49,6 +49,11 @@ def conv_integer(rng):
     return one_node("ConvInteger", x, weights, *zeros, group=group, **attributes)
 
 
+def dynamic_quantize(rng):
+    x = choose(rng, np.array, np.abs, np.zeros_like)(floats(rng, 3, 20))
+    return one_node("DynamicQuantizeLinear", x, outputs=3)
+
+
 def matmul_integer(rng):
     rows, depth, columns = sizes(rng, 1, 20, 3)
     x = codes(rng, np.uint8, *choose(rng, (), (2,)), rows, depth)
@@ -60,19 +65,31 @@ def matmul_integer(rng):
 def max_pool(rng):
     attributes, spatial = window(rng, choose(rng, 1, 2, 3))
     attributes |= {"ceil_mode": choose(rng, 0, 1), "storage_order": choose(rng, 0, 1)}
-    return one_node("MaxPool", floats(rng, 2, 3, *spatial), outputs=choose(rng, 1, 2), **attributes)
+    return one_node(
+        "MaxPool",
+        floats(rng, *choose(rng, (1, 1), (2, 3)), *spatial),
+        outputs=choose(rng, 1, 2),
+        **attributes,
+    )
 
 
 def average_pool(rng):
     counts_pads = choose(rng, 0, 1)
     attributes, spatial = window(rng, choose(rng, 1, 2, 3), dilated=not counts_pads)
     attributes |= {"ceil_mode": choose(rng, 0, 1), "count_include_pad": counts_pads}
-    return one_node("AveragePool", floats(rng, 2, 3, *spatial), **attributes)
+    return one_node(
+        "AveragePool", floats(rng, *choose(rng, (1, 1), (2, 3)), *spatial), **attributes
+    )
 
 
 def lp_pool(rng):
     attributes, spatial = window(rng, 2)
-    return one_node("LpPool", floats(rng, 2, 3, *spatial), p=choose(rng, 1, 2, 3), **attributes)
+    return one_node(
+        "LpPool",
+        floats(rng, *choose(rng, (1, 1), (2, 3)), *spatial),
+        p=choose(rng, 1, 2, 3),
+        **attributes,
+    )
 
 
 def resize(rng):
@@ -250,7 +267,7 @@ GENERATORS = [
     *(conv, conv_transpose, conv_integer, matmul_integer, max_pool, average_pool, lp_pool),
     *(resize, early_resize, rnn, gru, lstm, einsum, strided_slice, pad, unique, nonzero),
     *(non_max_suppression, grid_sample, roi_align, deform_conv, gemm, determinant),
-    *(inverse_real_dft, quantize_per_axis),
+    *(inverse_real_dft, quantize_per_axis, dynamic_quantize),
 ]
 
 

@@ -1,6 +1,7 @@
 // Normalisations. All of them compute in float32 at least.
 #include <numeric>
 
+#include "core/import/onnx/operators/quantization.hpp"
 #include "core/import/onnx/operators/shared.hpp"
 
 namespace tenon::onnx {
@@ -116,19 +117,44 @@ Values skip_layer_normalization(Builder& b, const Call& c) {
   return {b.normalize(sum, c[2], shift, {c->real("epsilon", 1e-12F), kCentred}), {}, {}, sum};
 }
 
-// BERT's embeddings of words, positions and segments. Also gives each entry's count of real words.
-Values embed_layer_normalization(Builder& b, const Call& narrow) {
-  const Call c = narrow.widened();
-  require_rank(b.shape(c[0]), 2, "the words");
-  const Value positions = c.optional(8) ? c[8] : iota(b, b.dim(c[0], 1));
-  Value sum = add(b, b.gather(c[2], c[0], 0), b.gather(c[3], positions, 0));
-  if (c.optional(1)) sum = add(b, sum, b.gather(c[4], c[1], 0));
-  const Value y = b.normalize(sum, c[5], c[6], {c->real("epsilon", 1e-12F), 1});
-  const Value mask = c.optional(7) ? c[7] : fill(b, b.shape(c[0]), 0, TENON_INT32);
-  const Value counts =
-      b.reduce(TENON_REDUCE_SUM, b.convert(equal(b, mask, 1), TENON_INT32), {1}, false);
-  const Type type = b.type(narrow[2]);
-  return {b.convert(y, type), counts, b.convert(sum, type)};
+// BERT's embeddings. The first two inputs are the words and their segments, and the next three
+// their tables and that of positions. `real` gives the floats for all of an input or for some of
+// its rows.
+Values embed(Builder& b, const Call& c, Value positions,
+             const std::function<Value(size_t input, Value elements)>& real) {
+  enum : uint8_t {
+    kWords,
+    kSegments,
+    kWordTable,
+    kPositionTable,
+    kSegmentTable,
+    kScale,
+    kShift,
+    kMask
+  };
+  require_rank(b.shape(c[kWords]), 2, "the words");
+  const auto rows = [&](size_t table, Value indices) {
+    return real(table, b.gather(c[table], indices, 0));
+  };
+  Value sum = add(b, rows(kWordTable, c[kWords]),
+                  rows(kPositionTable, positions ? positions : iota(b, b.dim(c[kWords], 1))));
+  if (c.optional(kSegments)) sum = add(b, sum, rows(kSegmentTable, c[kSegments]));
+  const Value y = b.normalize(sum, real(kScale, c[kScale]), real(kShift, c[kShift]),
+                              {c->real("epsilon", 1e-12F), 1});
+  const Value mask = c.optional(kMask) ? c[kMask] : fill(b, b.shape(c[kWords]), 0, TENON_INT32);
+  const Value unmasked = b.convert(equal(b, mask, 1), TENON_INT32);
+  return {y, b.reduce(TENON_REDUCE_SUM, unmasked, {1}, false), sum};
+}
+
+Values embed_layer_normalization(Builder& b, const Call& c) {
+  return embed(b, c, c.optional(8), [](size_t /*input*/, Value elements) { return elements; });
+}
+
+// Each of the five quantised inputs has its scale 6 inputs on, and its zero point 11.
+Values quantized_embed_layer_normalization(Builder& b, const Call& c) {
+  return embed(b, c, {}, [&](size_t input, Value codes) {
+    return dequantize(b, codes, {c[input + 6], c[input + 11]});
+  });
 }
 
 Values mean_variance_normalization(Builder& b, const Call& c) {
@@ -178,6 +204,8 @@ constexpr Operator kOperators[] = {
     {"SimplifiedLayerNormalization", 1, 2, layer_normalization<false>, kLayer},
     {"com.microsoft.EmbedLayerNormalization", 1, 9, embed_layer_normalization,
      "epsilon mask_index_type"},
+    {"com.microsoft.QEmbedLayerNormalization", 1, 18, quantized_embed_layer_normalization,
+     "epsilon"},
     {"com.microsoft.SkipLayerNormalization", 1, 5, widened<skip_layer_normalization<true>>,
      "epsilon"},
     {"com.microsoft.SkipSimplifiedLayerNormalization", 1, 4,

@@ -120,8 +120,9 @@ std::array<Value, 3> quantize_dynamically(Builder& b, Value x) {
   const Value flat = b.reshape(x, {element_count(b.shape(x))});
   const Value lowest = b.clamp(b.reduce(TENON_REDUCE_MIN, flat, {0}, false), {.max = 0});
   const Value highest = b.clamp(b.reduce(TENON_REDUCE_MAX, flat, {0}, false), {.min = 0});
-  const Value scale =
-      select(b, equal(b, lowest, highest), 1, div(b, sub(b, highest, lowest), UINT8_MAX));
+  const Value width = sub(b, highest, lowest);
+  // If all are zero, the scale is 1.
+  const Value scale = add(b, div(b, width, UINT8_MAX), sub(b, 1, b.unary(TENON_UNARY_SIGN, width)));
   const Value zero_point = quantize(b, b.unary(TENON_UNARY_NEG, lowest), TENON_UINT8, {scale});
   return {quantize(b, x, TENON_UINT8, {scale, zero_point}), scale, zero_point};
 }
