@@ -85,7 +85,7 @@ void Executable::lay_out_arena() {
 }
 
 size_t Executable::footprint() const {
-  constexpr size_t kBytesPerNode = 2048;  // ours and the plugin's
+  constexpr size_t kBytesPerNode = 4096;  // ours and the plugin's
   size_t bytes = (graph_.nodes.size() + 1) * kBytesPerNode;
   for (const auto& program : programs_) bytes += program->exclusive_weight_bytes();
   return bytes;

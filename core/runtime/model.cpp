@@ -16,7 +16,7 @@ Model Model::load(const std::filesystem::path& path) {
   auto file = std::make_shared<const MappedFile>(path);
   try {
     Model model(import_model(file->bytes(), std::filesystem::absolute(path).parent_path()));
-    model.state_->file = std::move(file);
+    model.state_->weights.file = std::move(file);
     return model;
   } catch (const std::exception& error) {
     throw Error(fmt::format("{}: {}", path.string(), cause_of(error)));
@@ -28,7 +28,7 @@ Model Model::from_bytes(std::vector<std::byte> bytes) {
   std::ranges::copy(bytes, aligned->data());
   bytes = std::vector<std::byte>();
   Model model(as_error([&] { return import_model({aligned->data(), aligned->size()}, {}); }));
-  model.state_->bytes = std::move(aligned);
+  model.state_->weights.copied_bytes = std::move(aligned);
   return model;
 }
 

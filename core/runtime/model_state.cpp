@@ -95,10 +95,4 @@ std::shared_ptr<Plans> Model::State::plans_on(
   return plans;
 }
 
-void Model::State::note_packed(size_t packed_bytes) const {
-  // Weights that are used in place have to be read back, which a small table does not justify.
-  constexpr size_t kWorthwhileShare = 16;
-  if (file && packed_bytes > file->bytes().size() / kWorthwhileShare) file->drop_resident_pages();
-}
-
 }  // namespace tenon

@@ -8,9 +8,8 @@
 
 #include <tenon/tenon.hpp>
 
-#include "core/import/mapped_file.hpp"
 #include "core/runtime/routine.hpp"
-#include "core/runtime/weight_loans.hpp"
+#include "core/runtime/weights.hpp"
 
 namespace tenon {
 
@@ -28,15 +27,9 @@ struct Model::State : std::enable_shared_from_this<State> {
   // The default signature, with these tensors as its outputs.
   Callable with_outputs(const std::vector<std::string>& names);
   std::shared_ptr<Plans> plans_on(const std::shared_ptr<const Runtime::State>& runtime);
-  // Once plugins have made their own copy of the weights, the file's need not stay in memory.
-  void note_packed(size_t packed_bytes) const;
 
-  // The bytes that the recipe points into, if there are any.
-  std::shared_ptr<const MappedFile> file;
-  std::shared_ptr<const void> bytes;
-
-  Recipe recipe;
   Weights weights;
+  Recipe recipe;
   std::vector<Signature> signatures;
   std::vector<const Routine*> entries;  // one per signature
   const Routine* initial_state = nullptr;

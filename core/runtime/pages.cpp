@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -58,5 +59,7 @@ Pages::~Pages() {
     munmap(data_, size_);
   }
 }
+
+void trim_heap() { malloc_trim(0); }
 
 }  // namespace tenon

@@ -27,4 +27,7 @@ class Pages {
   std::byte* data_;
 };
 
+// Gives the system back the pages of the process's heap that hold nothing.
+void trim_heap();
+
 }  // namespace tenon

@@ -2,6 +2,7 @@
 
 #include "core/passes/optimize.hpp"
 #include "core/runtime/model_state.hpp"
+#include "core/runtime/pages.hpp"
 #include "core/runtime/runtime_state.hpp"
 
 namespace tenon {
@@ -66,7 +67,9 @@ std::shared_ptr<const Stage> Plans::stage(Site& site, const Key& key, std::span<
   if (const auto* known = site.stages.find(key)) return *known;
   const size_t packed_before = model_->weights.cache.bytes_filled();
   auto stage = compile(specialize(site.position, live, model_->weights.constants));
-  model_->note_packed(model_->weights.cache.bytes_filled() - packed_before);
+  // The allocator would keep the transposed or converted copies that packing has freed.
+  constexpr size_t kWorthTrimming = size_t{1} << 20;
+  if (model_->weights.cache.bytes_filled() - packed_before > kWorthTrimming) trim_heap();
   return site.stages.add(key, stage, stage->footprint);
 }
 

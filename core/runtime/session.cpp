@@ -101,6 +101,7 @@ void Session::reset_state() const { RunnerPool::Lease(state_->runners)->reset_st
 void Session::release_memory() const {
   as_error([&] { state_->runners.release_idle_memory(); });
   state_->plans->release_unused();
+  trim_heap();
 }
 
 }  // namespace tenon

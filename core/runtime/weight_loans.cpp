@@ -52,6 +52,7 @@ void WeightLoans::release(int32_t tensor) {
 
 const void* WeightLoans::cached(std::string_view key, size_t bytes, const WeightCache::Fill& fill) {
   Loan loan{weights_->cache.get(std::string(borrower_).append(key), bytes, fill), bytes};
+  weights_->shed_file_pages();
   const std::lock_guard lock(mutex_);
   return packed_.emplace_back(std::move(loan)).bytes.get();
 }

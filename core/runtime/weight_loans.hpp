@@ -7,17 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "core/graph/constants.hpp"
 #include "core/graph/graph_view.hpp"
-#include "core/runtime/weight_cache.hpp"
+#include "core/runtime/weights.hpp"
 
 namespace tenon {
-
-// A model's weights, as written and as packed.
-struct Weights {
-  graph::ConstantStore constants;
-  WeightCache cache;
-};
 
 class WeightLoans {
  public:
