@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plugins/cpu_common/stages/cast.hpp"
 #include "plugins/cpu_common/stages/copy.hpp"
 
 namespace tenon::cpu {
@@ -54,13 +55,12 @@ void Chain::check(const Node& node) {
     };
     const bool from_plain = is_plain_byte(x) || x.type() == TENON_BOOL ||
                             (x.type() == TENON_INT32 && x.quantization() == nullptr);
-    const bool to_number = y.type() == TENON_FLOAT32 || is_codes(y);
+    const bool to_number = is_real(y) || is_codes(y);
     return require(((is_real(x) || is_codes(x) || from_plain) && to_number) ||
                        (is_real(x) && is_plain_byte(y)),
                    "no kernel converts between these types");
   }
-  require(is_real(x) || is_codes(x),
-          "elementwise kernels take float32, float16 and quantised tensors");
+  require(is_real(x) || is_codes(x), "elementwise kernels take float32 and quantised tensors");
   if (node.op() == TENON_OP_UNARY) {
     return require(is_real(x) ? is_real(y) : is_codes(y), "the output's type has no kernel");
   }
@@ -75,7 +75,8 @@ Tensor Chain::other_input(const Node& node) const {
 bool Chain::fits(const Lowering& lowering, const Node& node, Repertoire repertoire) const {
   const TenonOp op = node.op();
   if (op != TENON_OP_UNARY && op != TENON_OP_BINARY && op != TENON_OP_CONVERT) return false;
-  if (!same_shape(node.output(), result_) || links_.size() >= kMaxLinks) return false;
+  if (is_cast(node) || !same_shape(node.output(), result_) || links_.size() >= kMaxLinks)
+    return false;
   if (op == TENON_OP_BINARY) {
     const Tensor other = other_input(node);
     const bool is_self = other.index() == result_.index();
@@ -134,10 +135,11 @@ void Chain::scale_first(float factor) {
 }
 
 void Chain::multiply_first(const Operand& factors) {
-  links_.insert(links_.begin(), {{.kind = StepKind::kBinary,
-                                  .source = Source::kPixel,
-                                  .function = TENON_BINARY_MUL,
-                                  .operand = static_cast<int32_t>(operands_.size())}});
+  links_.insert(links_.begin(),
+                {{.kind = StepKind::kBinary,
+                  .source = Extent::of(result_.dims()).channels > 1 ? Source::kPixel : Source::kMap,
+                  .function = TENON_BINARY_MUL,
+                  .operand = static_cast<int32_t>(operands_.size())}});
   operands_.push_back(factors);
 }
 

@@ -18,7 +18,7 @@ void with_elements(Type type, const std::byte* data, const Body& body) {
   };
   switch (type) {
     case TENON_FLOAT32: return as(static_cast<float*>(nullptr));
-    case TENON_FLOAT16: return as(static_cast<_Float16*>(nullptr));
+
     case TENON_INT4: return body([&](int64_t i) { return (nibble(i) ^ 8) - 8; });
     case TENON_UINT4: return body(nibble);
     case TENON_INT8: return as(static_cast<int8_t*>(nullptr));
@@ -53,10 +53,6 @@ ScaleRun scale_run(const Tensor& tensor, int64_t index, int64_t stride) {
 
 }  // namespace
 
-bool is_real(const Tensor& tensor) {
-  return tensor.type() == TENON_FLOAT32 || tensor.type() == TENON_FLOAT16;
-}
-
 bool is_eight_bit(const Tensor& tensor) {
   return tensor.type() == TENON_INT8 || tensor.type() == TENON_UINT8;
 }
@@ -85,7 +81,6 @@ Format native_format(const Tensor& tensor) {
 }
 
 Format working_format(const Tensor& tensor, const KernelSet& kernels) {
-  if (is_real(tensor)) return {};
   if (!is_eight_bit(tensor)) return native_format(tensor);
   const numerics::Codes codes = codes_of(tensor);
   return {kernels.codes, kernels.codes == Storage::kInt16 ? 2 : 1, codes.zero_point - codes.lowest};

@@ -13,8 +13,7 @@ using plugin::Node;
 using plugin::require;
 using plugin::Tensor;
 
-// float32, or float16, which is computed as float32.
-bool is_real(const Tensor& tensor);
+inline bool is_real(const Tensor& tensor) { return tensor.type() == TENON_FLOAT32; }
 bool is_eight_bit(const Tensor& tensor);
 // 8-bit or int16, quantised per tensor.
 bool is_codes(const Tensor& tensor);

@@ -99,11 +99,19 @@ struct Panel {
   int32_t narrow = 0;  // if not 0: one vector, of which only this many lanes are used
 };
 
+// Sums of codes enter the epilogue as (sum + high_bias[c]) * scales[c]. A bias that could overflow
+// the sum is split, and its multiples of kBiasSplit go in high_bias.
+struct Scaling {
+  const float* scales = nullptr;
+  const float* high_bias = nullptr;  // may be null
+};
+inline constexpr int32_t kBiasSplit = 1 << 16;
+
 // For each pixel p and channel c of the panel:
 //   sum = bias[c] + input_sums[p] * weight_offsets[c]
 //       + sum over segments s and k < depth of dot(word k of inputs[s * stride + p], weights)
-// where a word is four bytes: one float, two int16 or four uint8. Sums of codes go to the
-// epilogue times scales[c], or straight to a kInt32 sink.
+// where a word is four bytes: one float, two int16 or four uint8. A kInt32 sink takes sums as they
+// are.
 struct GemmArgs {
   const Pointer* inputs;
   size_t stride;
@@ -114,10 +122,10 @@ struct GemmArgs {
   Panel panel;
   const std::byte* weights;  // [segment][k][vector][lane] words
   const std::byte* bias;     // float or int32
-  const float* scales;
+  Scaling scaling;
   const int32_t* input_sums;  // may be null; only for kUint8
   const int32_t* weight_offsets;
-  size_t prefetch_bytes;  // of the weights that follow this panel's
+
   Sink sink;
 };
 
@@ -188,7 +196,7 @@ struct WinogradOutputArgs {
   int32_t row_stride;
   Panel panel;
   const std::byte* bias;
-  const float* scales;
+  Scaling scaling;
   Sink sink;
 };
 

@@ -15,7 +15,7 @@ constexpr int kMaxPlacementDepth = 6;
 
 // Kernels read past the end of codes, so those never stay in the caller's memory.
 bool works_in_callers_memory(const Tensor& tensor) {
-  return !is_eight_bit(tensor) && tensor.type() != TENON_INT16 && tensor.type() != TENON_FLOAT16;
+  return !is_eight_bit(tensor) && tensor.type() != TENON_INT16;
 }
 
 // Whether the node only sets its inputs side by side along the channels.
@@ -99,9 +99,7 @@ Map Lowering::constant(const Tensor& tensor) {
                                    tensor.count(), format.bytes};
   const auto convert = [&](std::byte* bytes) {
     const plugin::Borrowed data = graph.borrow(tensor);
-    if (is_real(tensor)) {
-      return read_reals(tensor, data.get(), 0, 1, tensor.count(), reinterpret_cast<float*>(bytes));
-    }
+
     if (!is_eight_bit(tensor)) return void(std::copy_n(data.get(), tensor.bytes(), bytes));
     const std::byte shift{static_cast<uint8_t>(tensor.type() == TENON_INT8 ? 128 : 0)};
     for (int64_t i = 0; i < tensor.count(); ++i) bytes[i * format.bytes] = data.get()[i] ^ shift;
@@ -126,8 +124,7 @@ Map Lowering::input(const Tensor& tensor) {
 
 Map Lowering::any_input(const Tensor& tensor) {
   const Place& place = places_[tensor.index()];
-  const bool streams = place.native && place.native->format.storage != Storage::kOpaque;
-  return !place.working && streams ? *place.native : input(tensor);
+  return !place.working && place.native ? *place.native : input(tensor);
 }
 
 Map Lowering::native_input(const Tensor& tensor) {
@@ -185,7 +182,7 @@ Map Lowering::plan_place(const Tensor& tensor, int depth) {
 Map Lowering::output(const Tensor& tensor, Stores stores) {
   Place& place = places_[tensor.index()];
   if (stores == Stores::kAnyStorage && place.output_position >= 0 && place.readers.empty() &&
-      !place.planned && tensor.type() != TENON_FLOAT16) {
+      !place.planned) {
     return place.native.emplace(caller_output(tensor));
   }
   Map map = plan_place(tensor, 0);

@@ -15,13 +15,11 @@ void check_move(const Node& node) {
   require(bit_width(node.output().type()) >= 8, "4-bit elements are only read as weights");
 }
 
-void check_reals(const Node& node) {
-  require(node.input(0).type() == TENON_FLOAT32, "the kernel takes float32");
-}
+void check_reals(const Node& node) { require(is_real(node.input(0)), "the kernel takes float32"); }
 
 void check_search(const Node& node) {
   require(is_real(node.input(0)) || is_codes(node.input(0)),
-          "the kernel takes float32, float16 and quantised tensors");
+          "the kernel takes float32 and quantised tensors");
 }
 
 Family family(TenonOp op) {
@@ -65,7 +63,7 @@ void check_numbers(const Node& node) {
   const Tensor y = node.output();
   require((is_real(x) && is_real(y)) ||
               (is_codes(x) && is_codes(y) && is_eight_bit(x) == is_eight_bit(y)),
-          "the kernel takes float32, float16 and quantised tensors");
+          "the kernel takes float32 and quantised tensors");
 }
 
 void check_node(const Node& node) {

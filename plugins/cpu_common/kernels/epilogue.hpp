@@ -37,6 +37,20 @@ struct Tile {
     return sink.table[(1 + step.operand) * sink.stride + pixel + i];
   }
 
+  // For lanes whose bits are int32 sums.
+  void scale_sums(const Scaling& scaling) {
+    if (scaling.high_bias == nullptr) {
+      each([&](F& v, int, int) { v = to_float(I(v)); });
+    } else {
+      // The first addition is exact, so the whole sum is rounded once.
+      each([&](F& v, int, int j) {
+        v = to_float(I(v) & -kBiasSplit) + load(scaling.high_bias + channel(j)) +
+            to_float(I(v) & (kBiasSplit - 1));
+      });
+    }
+    each([&](F& v, int, int j) { v *= load(scaling.scales + channel(j)); });
+  }
+
   void apply_float_step(const Step& step) {
     const F a = splat(step.a);
     const F b = splat(step.b);

@@ -22,17 +22,12 @@ Vector multiply_add(Vector sum, Vector inputs, Vector weights) {
   }
 }
 
-// Words between two prefetches, and so the unrolling of the inner loop.
-inline constexpr int kPrefetchPeriod = 2;
-
-// Walks over the next panel's weights while this one's tiles are computed.
-struct Prefetcher {
-  const std::byte* next;
-  size_t step;
-};
+// While a panel's first tiles are computed, they prefetch the weights after it, this many bytes
+// for each byte of a pixel: about what memory can deliver.
+inline constexpr size_t kPrefetchRate = 4;
 
 template <class In, int kRows, int kVectors, bool kNarrow>
-void gemm_tile(const GemmArgs& args, int pixel, Prefetcher& prefetcher) {
+void gemm_tile(const GemmArgs& args, int pixel, const std::byte* prefetch) {
   using Word = std::conditional_t<kIsFloat<In>, float, int32_t>;
   Tile<kRows, kVectors, kNarrow> tile(args.sink, pixel, args.panel);
   Sum<In> sums[kRows][kVectors];
@@ -48,11 +43,18 @@ void gemm_tile(const GemmArgs& args, int pixel, Prefetcher& prefetcher) {
 
   const Word* weights = as<Word>(args.weights);
   const Pointer* inputs = args.inputs + pixel;
-  const size_t end = args.input_offset + size_t{4} * args.depth;
-  for (int segment = args.segments; segment > 0; --segment, inputs += args.stride) {
+  const size_t bytes = size_t{4} * args.depth;
+  const size_t end = args.input_offset + bytes;
+  uintptr_t ahead = reinterpret_cast<uintptr_t>(prefetch) - kPrefetchRate * args.input_offset;
+  for (int segment = args.segments; segment > 0; --segment) {
     const std::byte* rows[kRows];
     repeat<kRows>([&](int i) { rows[i] = inputs[i]; });
-    const auto accumulate = [&](size_t offset) {
+    size_t offset = args.input_offset;
+// Unrolled by hand, the loop has more values than GCC can fit in the registers.
+#pragma GCC unroll 2
+    do {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside any object
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead + kPrefetchRate * offset), 0, 2);
       Sum<In> column[kVectors];
       repeat<kVectors>([&](int j) { column[j] = load(weights + j * kLanes); });
       weights += kVectors * kLanes;
@@ -61,63 +63,44 @@ void gemm_tile(const GemmArgs& args, int pixel, Prefetcher& prefetcher) {
         repeat<kVectors>(
             [&](int j) { sums[i][j] = multiply_add<In>(sums[i][j], input, column[j]); });
       });
-    };
-    size_t offset = args.input_offset;
-    if (args.depth % kPrefetchPeriod != 0) {
-      accumulate(offset);
       offset += 4;
-    }
-    for (; offset != end; offset += 4 * kPrefetchPeriod) {
-      __builtin_prefetch(prefetcher.next, 0, 2);
-      prefetcher.next += prefetcher.step;
-      repeat<kPrefetchPeriod>([&](int k) { accumulate(offset + 4 * k); });
-    }
+    } while (offset != end);
+    inputs += args.stride;
+    ahead += kPrefetchRate * bytes;
   }
 
-  if constexpr (kIsFloat<In>) {
-    tile.each([&](F& x, int i, int j) { x = sums[i][j]; });
-  } else if (args.sink.epilogue.storage == Storage::kInt32) {
-    tile.each([&](F& x, int i, int j) { x = F(sums[i][j]); });
-    return tile.store_words();
-  } else {
-    tile.each([&](F& x, int i, int j) {
-      x = to_float(sums[i][j]) * load(args.scales + tile.channel(j));
-    });
+  tile.each([&](F& x, int i, int j) { x = F(sums[i][j]); });
+  if constexpr (!kIsFloat<In>) {
+    if (args.sink.epilogue.storage == Storage::kInt32) return tile.store_words();
+    tile.scale_sums(args.scaling);
   }
   tile.template finish<In>();
 }
 
 template <class In, int kRows, int kVectors, bool kNarrow>
-TENON_KERNEL [[gnu::noinline]] void gemm_tiles(const GemmArgs& shared, int first, int last,
-                                               Prefetcher& shared_prefetcher) {
-  // Local copies cannot alias the stores.
-  const GemmArgs args = shared;
-  Prefetcher prefetcher = shared_prefetcher;
-  for (int pixel = first; pixel < last; pixel += kRows) {
-    gemm_tile<In, kRows, kVectors, kNarrow>(args, smaller(pixel, last - kRows), prefetcher);
+TENON_KERNEL [[gnu::noinline]] void gemm_tiles(const GemmArgs& args, int first, int last) {
+  const size_t words = static_cast<size_t>(args.segments) * args.depth;
+  const size_t panel_bytes = words * kVectors * kVectorBytes;
+  size_t prefetched = first == 0 ? 0 : panel_bytes;
+  for (int pixel = first; pixel < last; pixel += kRows, prefetched += words * 4 * kPrefetchRate) {
+    const std::byte* prefetch =
+        args.weights + (prefetched < panel_bytes ? panel_bytes + prefetched : 0);
+    gemm_tile<In, kRows, kVectors, kNarrow>(args, smaller(pixel, last - kRows), prefetch);
   }
-  shared_prefetcher = prefetcher;
 }
 
 // Whole tiles, then the smallest tile that covers the rest, stepping back over finished pixels.
 template <class In, int kRows, int kVectors, bool kNarrow>
 void gemm(const GemmArgs& args) {
   constexpr int kHalf = (kRows + 1) / 2;
-  const size_t words = static_cast<size_t>(args.segments) * args.depth;
-  Prefetcher prefetcher{args.weights, 0};
-  if (args.prefetch_bytes != 0) {
-    const size_t turns = words * ((args.pixels + kRows - 1) / kRows) / kPrefetchPeriod + 1;
-    prefetcher = {args.weights + words * kVectors * kVectorBytes,
-                  smaller<size_t>(args.prefetch_bytes / turns + 1, 64)};
-  }
   const int rest = args.pixels % kRows;
   const int whole = rest > kHalf && args.pixels > kRows ? args.pixels : args.pixels - rest;
-  if (whole > 0) gemm_tiles<In, kRows, kVectors, kNarrow>(args, 0, whole, prefetcher);
+  if (whole > 0) gemm_tiles<In, kRows, kVectors, kNarrow>(args, 0, whole);
   if (whole == args.pixels) return;
   if (rest > 1 && args.pixels >= kHalf) {
-    gemm_tiles<In, kHalf, kVectors, kNarrow>(args, whole, args.pixels, prefetcher);
+    gemm_tiles<In, kHalf, kVectors, kNarrow>(args, whole, args.pixels);
   } else {
-    gemm_tiles<In, 1, kVectors, kNarrow>(args, whole, args.pixels, prefetcher);
+    gemm_tiles<In, 1, kVectors, kNarrow>(args, whole, args.pixels);
   }
 }
 

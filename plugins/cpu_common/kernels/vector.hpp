@@ -63,11 +63,12 @@ const T* as(const std::byte* bytes) {
   return reinterpret_cast<const T*>(bytes);
 }
 
-// Keeps a loaded vector in a register; the compiler would load it again for each use.
+// Has a vector in a register at this point. Otherwise GCC loads an input again for each use, and
+// reorders a tile's multiplies until the tile no longer fits the registers.
 template <class Vector>
 Vector held(Vector x) {
 #ifdef TENON_REGISTER
-  asm("" : TENON_REGISTER(x));
+  asm volatile("" : TENON_REGISTER(x));
 #endif
   return x;
 }

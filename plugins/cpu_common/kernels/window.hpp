@@ -36,7 +36,7 @@ void window_tile(const WindowArgs& args, int pixel, int channel, const float* we
           const int offset = column - tap * kShape.spacing;
           if (offset < 0 || offset % kShape.step != 0 || offset >= kPixels * kShape.step) return;
           F& sum = tile.x[offset / kShape.step][0];
-          sum = fma(input, taps[tap], sum);
+          sum = held(fma(input, taps[tap], sum));
         });
       });
     } else {

@@ -144,9 +144,10 @@ TENON_KERNEL void winograd_output(const WinogradOutputArgs& shared) {
             // The sums are 4 or 576 = 9 * 64 times the result; 9 has an inverse modulo 2^32.
             constexpr uint32_t kNinth = 0x38E38E39;
             const I result = kM == 2 ? I(sums[i]) >> 2 : I(sums[i] * kNinth) >> 6;
-            x = to_float(I(U(result) + bias)) * load(args.scales + channel);
+            x = F(U(result) + bias);
           }
         });
+        if constexpr (!kIsFloat<In>) tile.scale_sums(args.scaling);
         tile.template finish<In>();
       }
     }

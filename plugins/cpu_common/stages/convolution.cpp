@@ -38,7 +38,9 @@ Product::Product(Lowering& lowering, const Node& node, const Filter& filter, con
       filter(filter),
       input(input),
       chain(extended_chain(lowering, node)),
-      result(lowering.output(chain.result())) {}
+      result(lowering.output(chain.result())) {
+  this->filter.weigh_bias(lowering, node);
+}
 
 int64_t Product::multiply_accumulates() const {
   const bool transposed = node.op() == TENON_OP_CONV_TRANSPOSE;

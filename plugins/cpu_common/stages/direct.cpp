@@ -74,9 +74,10 @@ class DirectStage {
       const bool merged = may_merge && plan.taps > 1 && plan.spacing == 1 &&
                           (!has_edges || input_.pixel_bytes() < kShortPixelBytes);
       const Part& part = add_part(lowering, stage, product, std::move(piece), groups, merged);
-      segments = std::max(segments, part.matrix.shape().segments);
+      segments = std::max(segments, part.multiplier.matrix().shape().segments);
       if (merged) taps = std::max(taps, part.piece.columns.taps);
-      if (merged && has_edges) patch_bytes = std::max<size_t>(patch_bytes, part.matrix.words() * 4);
+      if (merged && has_edges)
+        patch_bytes = std::max<size_t>(patch_bytes, part.multiplier.matrix().words() * 4);
     }
     padding_ =
         filled(input_.format, taps * input_.channels, static_cast<float>(input_.format.zero));
@@ -94,8 +95,8 @@ class DirectStage {
       const int64_t total = divide_up(job.rows.size(), piece.rows.out_step) * piece.middle.count *
                             piece.columns.count;
       Chunks chunks(Matrix::balanced_chunk(total, chunk_), [&](int32_t pixels) {
-        part.use.multiply(job, part.matrix, 0, job[inputs_], chunk_, pixels,
-                          outlet_->sink(job[outputs_], chunk_));
+        part.multiplier.multiply(job, 0, job[inputs_], chunk_, pixels,
+                                 outlet_->sink(job[outputs_], chunk_));
         patch = job[patches_];
       });
       geometry_.for_lines(piece, job.rows, [&](int64_t y, int64_t x, const auto& line_start) {
@@ -124,8 +125,7 @@ class DirectStage {
   struct Part {
     Piece piece;
     bool merged;
-    Matrix matrix;
-    MatrixUse use;
+    Multiplier multiplier;
   };
 
   const Part& add_part(Lowering& lowering, Stage& stage, const Product& product, Piece piece,
@@ -137,8 +137,7 @@ class DirectStage {
         *kernels_, input_.format,
         {groups, plan.fold * filter.outputs / groups, piece.lines() * (merged ? 1 : plan.taps),
          channels * (merged ? plan.taps : 1)});
-    Matrix::Arrangement arrangement{
-        channels, piece.lines() * plan.taps, {}, product.node.input(0).type() == TENON_INT16};
+    Matrix::Arrangement arrangement{channels, piece.lines() * plan.taps, {}};
     for (int64_t lane = 0; lane < plan.fold; ++lane) {
       for (int64_t i = 0; i < arrangement.count; ++i) {
         arrangement.taps.push_back(geometry_.kernel_tap(piece, i / plan.taps, lane, i % plan.taps));
@@ -150,8 +149,8 @@ class DirectStage {
     stage.cycles +=
         matrix.cycles(geometry_.images * piece.rows.count * piece.middle.count * plan.count);
     return parts_.emplace_back(
-        Part{std::move(piece), merged, matrix,
-             MatrixUse(stage, product.node, filter, matrix, input_.format, weights, chunk_)});
+        Part{std::move(piece), merged,
+             Multiplier(stage, product.node, filter, matrix, weights, chunk_)});
   }
 
   // Points the pixels whose line crosses an end of the row at padded copies of it.

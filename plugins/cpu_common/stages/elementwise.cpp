@@ -5,6 +5,7 @@
 
 #include "plugins/cpu_common/operators.hpp"
 #include "plugins/cpu_common/outlet.hpp"
+#include "plugins/cpu_common/stages/cast.hpp"
 #include "plugins/cpu_common/stages/copy.hpp"
 
 namespace tenon::cpu {
@@ -136,33 +137,6 @@ void add_stream(Lowering& lowering, const char* kind, const Map& input, const Ch
   lowering.add(kind, std::move(stage));
 }
 
-// For the types that no vector kernel reads or writes.
-template <class From, class To>
-void add_cast(Lowering& lowering, const Map& from, const Map& to) {
-  Stage stage;
-  stage.read(lowering.dense(from));
-  stage.outputs = {to};
-  stage.cycles = static_cast<double>(to.elements());
-  const int64_t runs = to.dense() ? 1 : to.width;
-  stage.run = [runs, length = to.width * to.channels / runs](const Job& job) {
-    for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
-      const auto* source = reinterpret_cast<const From*>(job.inputs[0].row(y));
-      for (int64_t x = 0; x < runs; ++x, source += length) {
-        auto* target = reinterpret_cast<To*>(job.outputs[0].pixel(y, x));
-        for (int64_t i = 0; i < length; ++i) target[i] = static_cast<To>(source[i]);
-      }
-    }
-  };
-  lowering.add("cast", std::move(stage));
-}
-
-bool widens_indices(const Node& node) {
-  return node.op() == TENON_OP_CONVERT && node.input(0).type() == TENON_INT32 &&
-         node.output().type() == TENON_INT64 && node.input(0).quantization() == nullptr &&
-         node.output().quantization() == nullptr && std::isinf(node.clamp_min()) &&
-         std::isinf(node.clamp_max());
-}
-
 }  // namespace
 
 void add_elementwise(Lowering& lowering, const Map& input, Chain chain) {
@@ -172,22 +146,16 @@ void add_elementwise(Lowering& lowering, const Map& input, Chain chain) {
 }
 
 void add_conversion(Lowering& lowering, const Tensor& tensor, const Map& from, const Map& to) {
-  if (tensor.type() != TENON_FLOAT16)
-    return add_stream(lowering, "convert", from, Chain(tensor), to);
-  if (to.format.storage == Storage::kFloat) return add_cast<_Float16, float>(lowering, from, to);
-  add_cast<float, _Float16>(lowering, from, to);
+  add_stream(lowering, "convert", from, Chain(tensor), to);
 }
 
 void check_elementwise(const Node& node) {
-  if (!widens_indices(node)) Chain::check(node);
+  if (!is_cast(node)) Chain::check(node);
 }
 
 void lower_elementwise(Lowering& lowering, const Node& node) {
   const Tensor result = node.output();
-  if (widens_indices(node)) {
-    const Map input = lowering.input(node.input(0));
-    return add_cast<int32_t, int64_t>(lowering, input, lowering.output(result));
-  }
+  if (is_cast(node)) return lower_cast(lowering, node);
   const auto is_whole = [&](int i) {
     return node.input(i) && node.input(i).count() == result.count();
   };

@@ -9,6 +9,9 @@
 namespace tenon::cpu {
 namespace {
 
+// Up to here, its multiples of 256 are exact in float32.
+constexpr int64_t kLargestBias = (int64_t{1} << 32) - (1 << 25);
+
 template <class T>
 int64_t digest(const T* values, int64_t count) {
   const std::string_view bytes(reinterpret_cast<const char*>(values), count * sizeof(T));
@@ -28,7 +31,8 @@ void identify(const Tensor& tensor, std::vector<int64_t>& key) {
 
 const std::byte* cached(const Lowering& lowering, Filter filter, std::vector<int64_t> key,
                         size_t bytes, const std::function<void(Filter&, Pointer)>& fill) {
-  key.insert(key.end(), {lowering.kernels.lanes, filter.depth, filter.depth_major ? 1 : 0});
+  key.insert(key.end(), {lowering.kernels.lanes, filter.depth, filter.depth_major ? 1 : 0,
+                         filter.splits_bias ? 1 : 0});
   identify(filter.weights, key);
   identify(filter.bias, key);
   return lowering.graph.cached(key, bytes, [&](Pointer memory) {
@@ -38,6 +42,18 @@ const std::byte* cached(const Lowering& lowering, Filter filter, std::vector<int
     filter.bias_data = bias.get();
     fill(filter, memory);
   });
+}
+
+int64_t largest_centred(const Tensor& tensor) {
+  const TenonQuantization* q = tensor.quantization();
+  const auto [low, high] = q != nullptr ? std::ranges::minmax(std::span(q->zero_points, q->count))
+                                        : std::ranges::minmax({0});
+  return std::max(highest_code(tensor.type()) - low, high - lowest_code(tensor.type()));
+}
+
+// Of `depth` products, without the bias.
+int64_t largest_sum(const Node& node, int64_t depth) {
+  return largest_centred(node.input(0)) * largest_centred(node.input(1)) * depth;
 }
 
 bool is_weight_integer(const Tensor& tensor) {
@@ -71,7 +87,21 @@ void Filter::check(const Node& node, int output_axis, int64_t depth) {
   require(is_weight_integer(weights), "the weights have more than 8 bits");
   require(!bias || bias.type() == TENON_INT32 || bias.type() == TENON_INT64,
           "the bias's type has no kernel");
-  require(depth <= (is_eight_bit(x) ? 1 << 15 : 1 << 9), "the sums could overflow 32 bits");
+  require(largest_sum(node, depth) + kBiasSplit <= INT32_MAX, "the sums could overflow 32 bits");
+}
+
+void Filter::weigh_bias(const Lowering& lowering, const Node& node) {
+  if (!bias || !is_codes(node.input(0))) return;
+  const auto largest = [](const Filter& loaded) {
+    int64_t result = 0;
+    for (int64_t i = 0; i < loaded.outputs; ++i)
+      result = std::max(result, std::abs(loaded.integer_bias(i)));
+    return result;
+  };
+  splits_bias =
+      bias.constant() == 0 ||
+      measure_filter(lowering, {bias, bias, outputs, 1}, 'b', largest) + largest_sum(node, depth) >
+          INT32_MAX;
 }
 
 void Filter::read(int64_t output, float* row) const {
@@ -98,7 +128,7 @@ float Filter::real_bias(int64_t output) const {
 int64_t Filter::integer_bias(int64_t output) const {
   if (!bias) return 0;
   const int64_t value = read_integer(bias, bias_data, output);
-  require(value >= INT32_MIN && value <= INT32_MAX, "a bias does not fit 32 bits");
+  require(value >= -kLargestBias && value <= kLargestBias, "a bias needs more than 32 bits");
   return value;
 }
 
@@ -147,9 +177,8 @@ Map pack_filter(Lowering& lowering, const Filter& filter, Packing packing) {
 
   Stage stage;
   const Map weights = lowering.native_input(filter.weights);
-  const bool by_row =
-      weights.rows == extent.rows && weights.format.bytes > 0 &&
-      (filter.weights.quantization() == nullptr || filter.weights.quantization()->count == 1);
+  const bool by_row = weights.rows == extent.rows && (filter.weights.quantization() == nullptr ||
+                                                      filter.weights.quantization()->count == 1);
   by_row ? stage.read(weights) : stage.read_whole(weights);
   if (filter.bias) stage.read_whole(lowering.native_input(filter.bias));
   const Map packed = stage.outputs.emplace_back(lowering.temporary(extent, format));

@@ -18,6 +18,8 @@ struct Filter {
   int64_t depth = 0;
   bool depth_major = false;  // stored [depth][output], not [output][depth]
 
+  bool splits_bias = false;  // see Scaling
+
   // Set while packing.
   const std::byte* weight_data = nullptr;
   const std::byte* bias_data = nullptr;
@@ -31,6 +33,9 @@ struct Filter {
   // Refuses types that the kernels cannot multiply exactly. The weights' axis `output_axis` counts
   // outputs, and each sum has `depth` terms.
   static void check(const Node& node, int output_axis, int64_t depth);
+
+  // Sets splits_bias if a node's sums could overflow with this bias.
+  void weigh_bias(const Lowering& lowering, const Node& node);
 
   int64_t batches() const { return weights.count() / (outputs * depth); }
   // Real values, or centred ones.

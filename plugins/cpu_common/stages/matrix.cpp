@@ -28,7 +28,7 @@ Matrix::Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_
       input_(input),
       shape_(shape),
       depth_(divide_up(shape.length * input.bytes, kWordBytes)),
-      bytes_(header_bytes()) {
+      bytes_(3 * header_row_bytes()) {
   const int32_t lanes = kernels.lanes;
   const auto outputs = static_cast<int32_t>(shape.outputs);
   const int32_t narrow = outputs < lanes ? outputs : 0;
@@ -46,10 +46,6 @@ Matrix::Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_
       first += vectors * lanes;
     }
   }
-}
-
-size_t Matrix::header_bytes() const {
-  return 2 * round_up(channels() + kMaxLanes, kMaxLanes) * kWordBytes;
 }
 
 std::span<const Matrix::PanelPlace> Matrix::panels(const Job& job) const {
@@ -91,6 +87,20 @@ void Matrix::interleave(const Panel& panel, const std::byte* rows, int64_t chann
   }
 }
 
+void Matrix::pack_bias(const Filter& filter, int64_t channel, int64_t correction,
+                       Pointer packed) const {
+  const int64_t output = channel % filter.outputs;
+  if (input_.storage == Storage::kFloat) {
+    reinterpret_cast<float*>(packed)[channel] = filter.real_bias(output);
+    return;
+  }
+  const int64_t bias = filter.integer_bias(output);
+  const int64_t high = filter.splits_bias ? bias - bias % kBiasSplit : 0;
+  // Partial sums may wrap, since the whole one does not.
+  reinterpret_cast<int32_t*>(packed)[channel] = static_cast<int32_t>(bias - high + correction);
+  reinterpret_cast<float*>(packed + header_row_bytes())[channel] = static_cast<float>(high);
+}
+
 // Values are read as Value and stored as Weight.
 template <class Value, class Weight>
 void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer workspace,
@@ -101,9 +111,9 @@ void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer 
   auto* row = reinterpret_cast<Value*>(workspace);
   auto* rows =
       reinterpret_cast<Weight*>(workspace + round_up(filter.depth * sizeof(Value), kWordBytes));
-  auto* biases = reinterpret_cast<std::conditional_t<kIsFloat, float, int32_t>*>(packed);
-  auto* offsets = reinterpret_cast<int32_t*>(packed + header_bytes() / 2);
-  std::memset(packed, 0, header_bytes());
+
+  auto* offsets = reinterpret_cast<int32_t*>(packed + 2 * header_row_bytes());
+  std::memset(packed, 0, 3 * header_row_bytes());
 
   const auto pack_channel = [&](int64_t channel, Weight* to) {
     const int64_t output = channel % filter.outputs;
@@ -111,7 +121,7 @@ void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer 
     const int32_t offset = offsets[channel] = sizeof(Weight) == 1 ? filter.byte_offset(output) : 0;
     filter.read(output, row);
     int64_t sum = 0;
-    int64_t magnitude = 0;
+
     for (int64_t segment = 0; segment < shape_.segments; ++segment) {
       for (int64_t run = 0; run < runs; ++run, ++taps, to += arrangement.run) {
         if (*taps < 0) {
@@ -123,27 +133,17 @@ void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer 
           std::ranges::copy(values, to);
         } else {
           int32_t run_sum = 0;
-          int32_t run_magnitude = 0;
+
           for (size_t i = 0; i < values.size(); ++i) {
             to[i] = static_cast<Weight>(values[i] - offset);
             run_sum += values[i];
-            run_magnitude += std::abs(values[i]);
           }
           sum += run_sum;
-          magnitude += run_magnitude;
         }
       }
       to = std::fill_n(to, segment_size - shape_.length, Weight{});
     }
-    if constexpr (kIsFloat) {
-      biases[channel] = filter.real_bias(output);
-    } else {
-      // Partial sums may wrap; the whole one must not.
-      const int64_t bias = filter.integer_bias(output);
-      const int64_t reach = arrangement.wide_codes ? 32768 + std::abs(input_.zero) : 255;
-      require(std::abs(bias) + reach * magnitude <= INT32_MAX, "a sum could overflow 32 bits");
-      biases[channel] = static_cast<int32_t>(bias - input_.zero * sum);
-    }
+    pack_bias(filter, channel, -input_.zero * sum, packed);
   };
 
   for (const PanelPlace& place : panels_) {
@@ -155,7 +155,7 @@ void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer 
                  filter.weight_data + filter.origin * kWordBytes + panel.first * channel_stride,
                  channel_stride, (filter.depth_major ? filter.outputs : 1) * kWordBytes,
                  packed + place.offset);
-      for (int32_t c = panel.first; filter.bias && c < end; ++c) biases[c] = filter.real_bias(c);
+      for (int32_t c = panel.first; filter.bias && c < end; ++c) pack_bias(filter, c, 0, packed);
       continue;
     }
     for (int32_t c = panel.first; c < end; ++c) {
@@ -172,9 +172,8 @@ bool Matrix::Arrangement::is_whole_row(const Filter& filter) const {
 }
 
 Packing Matrix::packing(const Filter& filter, Arrangement arrangement) const {
-  Packing result{{'m', input_.bytes, input_.zero, arrangement.wide_codes ? 1 : 0, shape_.groups,
-                  shape_.outputs, shape_.segments, shape_.length, panels_.front().panel.vectors,
-                  std::ssize(arrangement.taps)},
+  Packing result{{'m', input_.bytes, input_.zero, shape_.groups, shape_.outputs, shape_.segments,
+                  shape_.length, panels_.front().panel.vectors, std::ssize(arrangement.taps)},
                  bytes_};
   result.key.insert(result.key.end(), arrangement.taps.begin(), arrangement.taps.end());
   result.workspace_bytes =
@@ -190,19 +189,19 @@ Packing Matrix::packing(const Filter& filter, Arrangement arrangement) const {
 }
 
 GemmArgs Matrix::arguments(const std::byte* packed, const Pointer* inputs, size_t stride,
-                           int32_t pixels, const float* scales, const Sink& sink) const {
+                           int32_t pixels, const Sink& sink) const {
   return {.inputs = inputs,
           .stride = stride,
           .segments = static_cast<int32_t>(shape_.segments),
           .depth = static_cast<int32_t>(depth_),
           .pixels = pixels,
           .bias = packed,
-          .scales = scales,
-          .weight_offsets = reinterpret_cast<const int32_t*>(packed + header_bytes() / 2),
+
+          .weight_offsets = reinterpret_cast<const int32_t*>(packed + 2 * header_row_bytes()),
           .sink = sink};
 }
 
-void Matrix::multiply(const Job& job, GemmArgs args, int32_t* input_sums) const {
+void Matrix::multiply(const Job& job, GemmArgs& args, int32_t* input_sums) const {
   const TypedKernels& typed = kernels_->typed[input_.storage];
   const std::span<const PanelPlace> places = panels(job);
   args.input_sums = input_sums;
@@ -211,7 +210,7 @@ void Matrix::multiply(const Job& job, GemmArgs args, int32_t* input_sums) const 
     args.input_offset = place.input_offset;
     args.panel = place.panel;
     args.weights = args.bias + place.offset;
-    args.prefetch_bytes = place.bytes;
+
     if (input_sums != nullptr && starts_group)
       kernels_->sum_inputs(args, shape_.length, input_sums);
     typed.gemm[place.panel.narrow != 0 ? 0 : place.panel.vectors](args);
@@ -237,11 +236,14 @@ int64_t Matrix::chunk_limit(const Machine& machine) const {
       kPixelGrain);
 }
 
-MatrixUse::MatrixUse(Stage& stage, const Node& node, const Filter& filter, const Matrix& matrix,
-                     Format input, int weights, int64_t chunk)
-    : weights(weights), scales(filter.scales(node, matrix.channels())) {
-  if (input.storage == Storage::kUint8 && filter.has_byte_offsets())
-    input_sums = stage.reserve<int32_t>(chunk);
+Multiplier::Multiplier(Stage& stage, const Node& node, const Filter& filter, const Matrix& matrix,
+                       int weights, int64_t chunk)
+    : matrix_(matrix),
+      weights_(weights),
+      scales_(filter.scales(node, matrix.channels())),
+      splits_bias_(filter.splits_bias) {
+  if (matrix.input().storage == Storage::kUint8 && filter.has_byte_offsets())
+    input_sums_ = stage.reserve<int32_t>(chunk);
   stage.weight_bytes += matrix.bytes();
   stage.max_parts = static_cast<int>(matrix.panels().size());
   stage.efficient_pixels = 2 * kPixelGrain;

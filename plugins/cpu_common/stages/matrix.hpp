@@ -17,7 +17,7 @@ struct MatrixShape {
   int64_t length = 1;
 };
 
-// Packed, it is a bias and a weight offset for each channel, and then the panels.
+// Packed, it is the bias, the high bias and the weight offset of each channel, and then the panels.
 class Matrix {
  public:
   struct PanelPlace {
@@ -30,6 +30,7 @@ class Matrix {
   // `input` is the format of the pixels. Each panel holds `layers` matrices of this shape in turn.
   Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_t layers = 1);
 
+  Format input() const { return input_; }
   const MatrixShape& shape() const { return shape_; }
   const std::vector<PanelPlace>& panels() const { return panels_; }
   // Those of a job's part.
@@ -46,7 +47,6 @@ class Matrix {
     int64_t run = 0;
     int64_t count = 1;
     std::vector<int64_t> taps{0};
-    bool wide_codes = false;  // the inputs take all 16 bits
 
     bool is_whole_row(const Filter& filter) const;
   };
@@ -56,21 +56,29 @@ class Matrix {
   void interleave(const Panel& panel, const std::byte* rows, int64_t channel_stride,
                   int64_t word_stride, Pointer packed) const;
 
-  // Everything but the panel and its weights.
+  // Writes a channel's bias. For codes, `correction` makes up for the inputs' zero point.
+  void pack_bias(const Filter& filter, int64_t channel, int64_t correction, Pointer packed) const;
+
+  // Everything but the panel, its weights and the scaling.
   GemmArgs arguments(const std::byte* packed, const Pointer* inputs, size_t stride, int32_t pixels,
-                     const float* scales, const Sink& sink) const;
+                     const Sink& sink) const;
   // `input_sums` has room for one per pixel, or is null if no weight has an offset.
-  void multiply(const Job& job, GemmArgs args, int32_t* input_sums) const;
+  void multiply(const Job& job, GemmArgs& args, int32_t* input_sums) const;
 
   // How many of `total` pixels to take through all the panels at a time, at most `limit`.
   static int64_t balanced_chunk(int64_t total, int64_t limit);
   int64_t chunk_limit(const Machine& machine) const;
+  const float* high_bias(const std::byte* packed) const {
+    return reinterpret_cast<const float*>(packed + header_row_bytes());
+  }
 
  private:
   template <class Value, class Weight>
   void pack(const Filter& filter, const Arrangement& arrangement, Pointer workspace,
             Pointer packed) const;
-  size_t header_bytes() const;
+  size_t header_row_bytes() const {
+    return round_up(channels() + kMaxLanes, kMaxLanes) * sizeof(float);
+  }
 
   const KernelSet* kernels_;
   Format input_;
@@ -80,22 +88,35 @@ class Matrix {
   size_t bytes_;
 };
 
-// What a stage keeps in order to multiply by one filter.
-struct MatrixUse {
-  int weights = 0;  // among the stage's inputs
-  std::vector<float> scales;
-  std::optional<Scratch<int32_t>> input_sums;
+// A filter, packed for a matrix, as one of a stage's inputs.
+class Multiplier {
+ public:
+  // The stage already reads the packed weights, as its input `weights`, and multiplies up to
+  // `chunk` pixels at a time.
+  Multiplier(Stage& stage, const Node& node, const Filter& filter, const Matrix& matrix,
+             int weights, int64_t chunk);
 
-  MatrixUse(Stage& stage, const Node& node, const Filter& filter, const Matrix& matrix,
-            Format input, int weights, int64_t chunk);
-
-  void multiply(const Job& job, const Matrix& matrix, int64_t batch, const Pointer* inputs,
-                size_t stride, int32_t pixels, const Sink& sink) const {
-    matrix.multiply(job,
-                    matrix.arguments(job.inputs[weights].row(batch), inputs, stride, pixels,
-                                     scales.data(), sink),
-                    input_sums ? job[*input_sums] : nullptr);
+  const Matrix& matrix() const { return matrix_; }
+  const std::byte* packed(const Job& job, int64_t batch = 0) const {
+    return job.inputs[weights_].row(batch);
   }
+  Scaling scaling(const std::byte* packed) const {
+    return {scales_.data(), splits_bias_ ? matrix_.high_bias(packed) : nullptr};
+  }
+
+  void multiply(const Job& job, int64_t batch, const Pointer* inputs, size_t stride, int32_t pixels,
+                const Sink& sink) const {
+    GemmArgs args = matrix_.arguments(packed(job, batch), inputs, stride, pixels, sink);
+    args.scaling = scaling(args.bias);
+    matrix_.multiply(job, args, input_sums_ ? job[*input_sums_] : nullptr);
+  }
+
+ private:
+  Matrix matrix_;
+  int weights_;
+  std::vector<float> scales_;
+  bool splits_bias_;
+  std::optional<Scratch<int32_t>> input_sums_;
 };
 
 }  // namespace tenon::cpu

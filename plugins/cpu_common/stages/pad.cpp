@@ -1,8 +1,9 @@
 // Padding in every mode.
 #include <algorithm>
-#include <cstring>
+#include <array>
 
 #include "plugins/cpu_common/operators.hpp"
+#include "plugins/cpu_common/stages/copy.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -47,32 +48,24 @@ std::vector<PixelRun> runs_of(const std::vector<int64_t>& sources) {
 }
 
 // One pixel of the pad value.
-std::vector<std::byte> constant_pixel(const Lowering& lowering, const Node& node, const Map& map) {
-  const Tensor value = node.input(1);
-  if (!value) return filled(map.format, map.channels, static_cast<float>(map.format.zero));
-  const plugin::Borrowed data = lowering.graph.borrow(value);
-  if (is_eight_bit(value)) {
-    const int64_t code = read_integer(value, data.get(), 0) - lowest_code(value.type());
-    return filled(map.format, map.channels, static_cast<float>(code));
+Map constant_pixel(Lowering& lowering, const Node& node, const Map& like) {
+  if (!node.input(1)) {
+    return lowering.table({1, 1, like.channels}, like.format,
+                          filled(like.format, like.channels, static_cast<float>(like.format.zero)));
   }
-  float real = 0;
-  if (is_real(value)) read_reals(value, data.get(), 0, 1, 1, &real);
-  const void* element = is_real(value) ? static_cast<const void*>(&real) : data.get();
-  std::vector<std::byte> pixel(map.pixel_bytes());
-  for (size_t i = 0; i < pixel.size(); i += map.format.bytes)
-    std::memcpy(&pixel[i], element, map.format.bytes);
-  return pixel;
+  return add_broadcast(lowering, lowering.input(node.input(1)), std::array<int64_t, 1>{1},
+                       std::array{like.channels});
 }
 
 void add_fill(Lowering& lowering, const Node& node, const Map& map) {
   if (map.channels == 0) return;
   Stage stage;
+  stage.read_whole(constant_pixel(lowering, node, map));
   stage.outputs = {map};
   stage.cycles = static_cast<double>(map.bytes()) / 32 + 2.0 * static_cast<double>(map.pixels());
-  stage.run = [&kernels = lowering.kernels, map,
-               pixel = constant_pixel(lowering, node, map)](const Job& job) {
+  stage.run = [&kernels = lowering.kernels, map](const Job& job) {
     for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
-      kernels.copy(pixel.data(), job.outputs[0].row(y), map.pixel_bytes(), {},
+      kernels.copy(job.inputs[0].base, job.outputs[0].row(y), map.pixel_bytes(), {},
                    {map.width, 0, static_cast<int64_t>(map.pixel_stride)});
     }
   };
@@ -93,11 +86,11 @@ void add_pad(Lowering& lowering, const Node& node, const Map& from, const Map& t
     }
     return needed;
   });
+  stage.read_whole(constant_pixel(lowering, node, to));
   stage.outputs = {to};
   stage.cycles = static_cast<double>(to.bytes()) / 16;
   stage.run = [&kernels = lowering.kernels, from, to, source_rows,
-               runs = runs_of(sources(node, rows, channel_axis)),
-               pixel = constant_pixel(lowering, node, to)](const Job& job) {
+               runs = runs_of(sources(node, rows, channel_axis))](const Job& job) {
     const auto from_stride = static_cast<int64_t>(from.pixel_stride);
     const auto to_stride = static_cast<int64_t>(to.pixel_stride);
     for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
@@ -105,7 +98,7 @@ void add_pad(Lowering& lowering, const Node& node, const Map& from, const Map& t
       for (const PixelRun& run : runs) {
         const Pointer target = job.outputs[0].pixel(y, run.x);
         if (source_row < 0 || run.source < 0) {
-          kernels.copy(pixel.data(), target, to.pixel_bytes(), {}, {run.count, 0, to_stride});
+          kernels.copy(job.inputs[1].base, target, to.pixel_bytes(), {}, {run.count, 0, to_stride});
           continue;
         }
         const Pointer source = job.inputs[0].pixel(source_row, run.source);
@@ -126,7 +119,6 @@ void check_pad(const Node& node) {
   const Tensor x = node.input(0);
   require(bit_width(x.type()) >= 8 && x.rank() > 0, "4-bit elements and scalars have no kernel");
   require(x.quantization() == nullptr || is_codes(x), "the quantised type has no kernel");
-  require(!node.input(1) || node.input(1).constant() != 0, "the pad value is not constant");
 }
 
 void lower_pad(Lowering& lowering, const Node& node) {

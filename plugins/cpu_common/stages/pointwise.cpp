@@ -10,8 +10,7 @@ namespace {
 
 struct PointwiseStage {
   const KernelSet* kernels;
-  Matrix matrix;
-  MatrixUse use;
+  Multiplier multiplier;
   Outlet outlet;
   std::vector<int64_t> batches;
   int64_t batch_pixels;
@@ -23,8 +22,7 @@ struct PointwiseStage {
   void multiply(const Job& job, int64_t batch, int64_t first, int64_t last) const {
     const View& input = job.inputs[0];
     Chunks chunks(Matrix::balanced_chunk(last - first, chunk), [&](int32_t pixels) {
-      use.multiply(job, matrix, batch, job[inputs], chunk, pixels,
-                   outlet.sink(job[outputs], chunk));
+      multiplier.multiply(job, batch, job[inputs], chunk, pixels, outlet.sink(job[outputs], chunk));
     });
     for (int64_t y = first == job.rows.begin * width ? job.rows.begin : first / width;
          first < last;) {
@@ -61,9 +59,8 @@ void add_pointwise(Lowering& lowering, const Product& product, int64_t groups,
   const Map& result = product.result;
   const Matrix matrix(lowering.kernels, product.input.format,
                       {groups, filter.outputs / groups, 1, filter.depth});
-  const bool wide_codes = product.node.input(0).type() == TENON_INT16;
-  const Map packed = pack_filter(
-      lowering, filter, matrix.packing(filter, {.run = filter.depth, .wide_codes = wide_codes}));
+
+  const Map packed = pack_filter(lowering, filter, matrix.packing(filter, {.run = filter.depth}));
   const int64_t batch_pixels = result.pixels() / std::ssize(batches);
   const int64_t chunk = matrix.chunk_limit(lowering.machine);
 
@@ -80,17 +77,15 @@ void add_pointwise(Lowering& lowering, const Product& product, int64_t groups,
   stage.multiply_accumulates = product.multiply_accumulates();
   stage.cycles = matrix.cycles(batch_pixels) * static_cast<double>(batches.size()) +
                  outlet.cycles() * static_cast<double>(result.elements()) / lowering.kernels.lanes;
-  stage.run = PointwiseStage{
-      &lowering.kernels,
-      matrix,
-      MatrixUse(stage, product.node, filter, matrix, product.input.format, weights, chunk),
-      outlet,
-      std::move(batches),
-      batch_pixels,
-      result.width,
-      chunk,
-      stage.reserve<Pointer>(chunk),
-      stage.reserve<Pointer>(chunk * outlet.slots())};
+  stage.run = PointwiseStage{&lowering.kernels,
+                             Multiplier(stage, product.node, filter, matrix, weights, chunk),
+                             outlet,
+                             std::move(batches),
+                             batch_pixels,
+                             result.width,
+                             chunk,
+                             stage.reserve<Pointer>(chunk),
+                             stage.reserve<Pointer>(chunk * outlet.slots())};
   lowering.add("pointwise/" + std::to_string(filter.depth), std::move(stage));
 }
 

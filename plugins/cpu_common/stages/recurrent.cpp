@@ -27,8 +27,8 @@ struct RecurrentStage {
     Pointer* inputs = job[tables];
     Pointer* outputs = inputs + batch;
     kernels->sequence(outputs, reinterpret_cast<Pointer>(job[gates]), gate_count * 4, batch);
-    const GemmArgs args = matrix.arguments(
-        job.inputs[1].base, inputs, 0, static_cast<int32_t>(batch), nullptr, {.table = outputs});
+    GemmArgs args = matrix.arguments(job.inputs[1].base, inputs, 0, static_cast<int32_t>(batch),
+                                     {.table = outputs});
     float* h = floats(job.inputs[2]);
     const float* c = is_lstm ? floats(job.inputs[3]) : nullptr;
     for (int64_t step = 0; step < steps; ++step) {

@@ -62,7 +62,7 @@ Map add_reduction(Lowering& lowering, TenonReduceKind kind, Map from, const Bloc
 void check_reduce(const Node& node) {
   const Tensor x = node.input(0);
   require((is_real(x) && is_real(node.output())) || (is_codes(x) && is_codes(node.output())),
-          "the kernel takes float32, float16 and quantised tensors");
+          "the kernel takes float32 and quantised tensors");
   require(node.attributes<TenonReduce>().kind != TENON_REDUCE_PRODUCT, "products have no kernel");
   require(
       is_real(x) || x.count() / node.output().count() < int64_t{1} << (31 - bit_width(x.type())),

@@ -78,7 +78,7 @@ int64_t largest_exact_tile(const Filter& filter) {
     }
     const int64_t reach = int64_t{255} * (magnitude + std::abs(sum)) / 2;
     if (largest * 144 > INT16_MAX || reach >= 1 << 25) tile = 2;
-    if (reach >= 1 << 29 || std::abs(filter.integer_bias(output)) + 2 * reach > INT32_MAX) return 0;
+    if (reach >= 1 << 29) return 0;
   }
   return tile;
 }
@@ -140,7 +140,7 @@ void pack(const Tiling& tiling, int lanes, int32_t zero, const Filter& filter, P
   auto* row = reinterpret_cast<Value*>(workspace);
   Value* columns = row + 9 * row_size;
   Value* transformed = columns + 3 * row_size;
-  auto* biases = reinterpret_cast<std::conditional_t<kIsFloat, float, int32_t>*>(packed);
+
   for (const Matrix::PanelPlace& place : matrix.panels()) {
     const int64_t width = place.panel.last + lanes - place.panel.first;
     if (row_size != channels)
@@ -150,13 +150,8 @@ void pack(const Tiling& tiling, int lanes, int32_t zero, const Filter& filter, P
       filter.read(output, row);
       transform_weights(g, tiling.n, row, channels, columns, transformed + c * row_size,
                         width * row_size);
-      if constexpr (kIsFloat) {
-        biases[output] = filter.real_bias(output);
-      } else {
-        biases[output] =
-            static_cast<int32_t>(filter.integer_bias(output) -
-                                 int64_t{zero} * std::accumulate(row, row + filter.depth, 0));
-      }
+      const int32_t sum = kIsFloat ? 0 : std::accumulate(row, row + filter.depth, 0);
+      matrix.pack_bias(filter, output, -int64_t{zero} * sum, packed);
     }
     for (int64_t position = 0; position < tiling.positions; ++position) {
       matrix.interleave(place.panel,
@@ -175,9 +170,10 @@ class WinogradStage {
         geometry_(geometry),
         tiling_(tiling),
         input_(stage.inputs[stage.read(product.input, geometry.needs())].map),
-        weights_(stage.read_whole(pack_weights(lowering, product))),
+        multiplier_(stage, product.node, product.filter, tiling.matrix,
+                    stage.read_whole(pack_weights(lowering, product)), 0),
         outlet_(*kernels_, stage, product.chain, product.result),
-        scales_(product.filter.scales(product.node, product.filter.outputs)),
+
         padding_(filled(input_.format, input_.channels, static_cast<float>(input_.format.zero))),
         capacity_(tiling.block * 3 / 2),
         input_stride_(round_up(tiling.matrix.words(), kernels_->lanes) * 4),
@@ -278,22 +274,22 @@ class WinogradStage {
     static constexpr std::array<int32_t, 4 * kMaxLanes> kNoBias{};
     const Matrix& matrix = tiling_.matrix;
     const bool is_float = input_.format.storage == Storage::kFloat;
-    const Pointer packed = job.inputs[weights_].base;
+    const std::byte* packed = multiplier_.packed(job);
     Pointer* inputs = job[tables_];
     Pointer* outputs = inputs + capacity_;
     kernels_->sequence(inputs, job[transformed_], input_stride_, tiles);
 
-    GemmArgs args = matrix.arguments(packed, inputs, 0, tiles, nullptr,
-                                     {{.storage = Storage::kInt32}, outputs});
+    GemmArgs args =
+        matrix.arguments(packed, inputs, 0, tiles, {{.storage = Storage::kInt32}, outputs});
     args.bias = reinterpret_cast<const std::byte*>(kNoBias.data());
     const TypedKernels& typed = kernels_->typed[is_float ? Storage::kFloat : Storage::kInt16];
     for (const Matrix::PanelPlace& place : matrix.panels(job)) {
       const Panel& panel = place.panel;
       args.panel = {0, panel.last - panel.first, panel.vectors, 0};
-      args.prefetch_bytes = place.bytes / tiling_.positions;
+      const size_t layer_bytes = place.bytes / tiling_.positions;
       for (int64_t position = 0; position < tiling_.positions; ++position) {
         args.input_offset = position * input_layer_;
-        args.weights = packed + place.offset + position * args.prefetch_bytes;
+        args.weights = packed + place.offset + position * layer_bytes;
         kernels_->sequence(outputs, job[products_] + position * product_layer_, product_stride_,
                            tiles);
         typed.gemm[panel.vectors](args);
@@ -301,7 +297,8 @@ class WinogradStage {
       transforms().output({job[products_], static_cast<size_t>(product_layer_),
                            static_cast<size_t>(product_stride_), tiles,
                            static_cast<int32_t>(capacity_ * tiling_.m), panel, packed,
-                           scales_.data(), outlet_.sink(job[outputs_], output_stride())});
+                           multiplier_.scaling(packed),
+                           outlet_.sink(job[outputs_], output_stride())});
     }
   }
 
@@ -309,9 +306,9 @@ class WinogradStage {
   Geometry geometry_;
   Tiling tiling_;
   Map input_;
-  int weights_;
+  Multiplier multiplier_;
   Outlet outlet_;
-  std::vector<float> scales_;
+
   std::vector<std::byte> padding_;
   int64_t capacity_;  // tiles
   int64_t input_stride_;
@@ -366,13 +363,13 @@ bool add_winograd(Lowering& lowering, const Product& product, const Geometry& ge
   Stage stage;
   stage.row_block = best->m;
   stage.image_rows = geometry.rows.out_size;
-  stage.efficient_pixels = best->block * best->m * best->m;
-  stage.max_parts = static_cast<int>(best->matrix.panels().size());
+
   stage.cycles = best->cycles;
   stage.repeated_cycles = best->transform_cycles;
-  stage.weight_bytes = best->matrix.bytes();
+
   stage.multiply_accumulates = product.multiply_accumulates();
   stage.run = WinogradStage(lowering, stage, product, geometry, *best);
+  stage.efficient_pixels = best->block * best->m * best->m;
   lowering.add("winograd" + std::to_string(best->m) + "/" + std::to_string(filter.depth),
                std::move(stage));
   return true;
