@@ -118,7 +118,7 @@ def check_language_model(folder: Path) -> list[Pair]:
     empty: Feed = {
         item.name: np.zeros((1, item.shape[1], 0, item.shape[3]), np.float32)
         for item in model.tenon.inputs
-        if item.name.startswith("past")
+        if item.name.startswith("past") and item.shape
     }
     generate(model, [464, 2068, 7586, 21831], (empty, dict(empty)))
     return [model]

@@ -15,7 +15,7 @@ Model::Model(Recipe recipe)
 Model Model::load(const std::filesystem::path& path) {
   auto file = std::make_shared<const MappedFile>(path);
   try {
-    Model model(import_model(file->bytes(), std::filesystem::absolute(path).parent_path()));
+    Model model(import_model(file->bytes(), std::filesystem::absolute(path)));
     model.state_->weights.file = std::move(file);
     return model;
   } catch (const std::exception& error) {

@@ -76,13 +76,13 @@ std::optional<std::string_view> identify(std::span<const std::byte> bytes) {
 }  // namespace
 
 Recipe import_model(std::span<const std::byte> bytes,
-                    const std::optional<std::filesystem::path>& folder) {
+                    const std::optional<std::filesystem::path>& path) {
   if (tflite::recognizes(bytes)) return tflite::import(bytes);
   // An ONNX file has no magic number, so it comes after everything that has.
   if (const std::optional<std::string_view> what = identify(bytes)) {
     throw Error(fmt::format("not a TFLite or ONNX model: it is {}", *what));
   }
-  if (onnx::recognizes(bytes)) return onnx::import(bytes, folder);
+  if (onnx::recognizes(bytes)) return onnx::import(bytes, path);
   throw Error(
       fmt::format("not a TFLite or ONNX model: its {} bytes are in no known format", bytes.size()));
 }

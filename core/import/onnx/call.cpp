@@ -48,6 +48,10 @@ Shape Attributes::integers(std::string_view name, std::optional<Shape> otherwise
   return list.integers;
 }
 
+std::span<const float> Attributes::reals(std::string_view name) const {
+  return has(name) ? std::span(attribute(name).reals) : std::span<const float>();
+}
+
 Type Attributes::type(std::string_view name, std::optional<Type> otherwise) const {
   if (otherwise && integer(name, 0) == 0) return *otherwise;
   const std::optional<Type> type = element_type(integer(name));

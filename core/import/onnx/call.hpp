@@ -31,6 +31,8 @@ class Attributes {
   std::string_view text(std::string_view name,
                         std::optional<std::string_view> otherwise = {}) const;
   Shape integers(std::string_view name, std::optional<Shape> otherwise = {}) const;
+  // Empty if missing.
+  std::span<const float> reals(std::string_view name) const;
   // An element type, for which 0 also means the default.
   Type type(std::string_view name, std::optional<Type> otherwise = {}) const;
   const Graph& graph(std::string_view name) const;

@@ -10,8 +10,8 @@ namespace {
 
 // Lowerings refer to the parsed file, and its constants to what the reader owns.
 struct Storage {
-  Storage(std::string_view bytes, const std::optional<std::filesystem::path>& folder)
-      : tensors(folder), file(parse_file(bytes, tensors)) {}
+  Storage(std::string_view bytes, const std::optional<std::filesystem::path>& path)
+      : tensors(path), file(parse_file(bytes, tensors)) {}
 
   TensorReader tensors;
   File file;
@@ -47,9 +47,8 @@ bool recognizes(std::span<const std::byte> bytes) {
          kNextKeys.find(start[2]) != std::string_view::npos;
 }
 
-Recipe import(std::span<const std::byte> bytes,
-              const std::optional<std::filesystem::path>& folder) {
-  const auto storage = std::make_shared<const Storage>(as_text(bytes), folder);
+Recipe import(std::span<const std::byte> bytes, const std::optional<std::filesystem::path>& path) {
+  const auto storage = std::make_shared<const Storage>(as_text(bytes), path);
   const Graph& graph = storage->file.graph;
   Import progress{storage->file, Budget(bytes.size())};
   Entry entry{.inputs = interface_of(graph.inputs, "input", progress),

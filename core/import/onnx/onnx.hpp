@@ -15,9 +15,9 @@ namespace tenon::onnx {
 // Whether the bytes start as an ONNX model does. The format has no signature to make sure.
 bool recognizes(std::span<const std::byte> bytes);
 
-// The recipe refers to `bytes`. External data is read from within `folder`, and refused without
-// one. Throws one Error that lists everything in the model that Tenon does not support.
-Recipe import(std::span<const std::byte> bytes, const std::optional<std::filesystem::path>& folder);
+// The recipe refers to `bytes`. External data must lie in the folder of the model's absolute
+// `path`. Throws one Error that lists everything in the model that Tenon does not support.
+Recipe import(std::span<const std::byte> bytes, const std::optional<std::filesystem::path>& path);
 
 // Sorted, and with the domain in front unless it is ONNX's own: "Conv", "com.microsoft.QGemm".
 std::vector<std::string> supported_operators();

@@ -211,16 +211,21 @@ std::string_view TensorReader::external_file(std::string_view location) {
   namespace fs = std::filesystem;
   require(!location.empty() && location.find('\0') == std::string_view::npos,
           "its external data has no valid file name");
-  require(folder_.has_value(),
+  require(model_.has_value(),
           "its data is in the external file \"{}\", so the model must be loaded by its path",
           location);
-  // Links are followed first, so that none leads out of the folder.
-  std::error_code error;
-  const fs::path folder = fs::canonical(*folder_ / ".", error);
-  const fs::path path = error ? folder : fs::weakly_canonical(folder / location, error);
-  require(!error, "cannot find its external data \"{}\": {}", location, error.message());
-  require(is_within(path, folder), "its external data \"{}\" lies outside the model's folder",
-          location);
+  // Links are followed first, so that none leads out. If the model is itself a link, as in Hugging
+  // Face's cache, the folder that it leads to is the model's too.
+  const auto resolved = [&](const fs::path& written) {
+    std::error_code error;
+    fs::path real = fs::weakly_canonical(written, error);
+    require(!error, "cannot find its external data \"{}\": {}", location, error.message());
+    return real;
+  };
+  const fs::path path = resolved(model_->parent_path() / location);
+  require(is_within(path, resolved(model_->parent_path())) ||
+              path.parent_path() == resolved(*model_).parent_path(),
+          "its external data \"{}\" lies outside the model's folder", location);
   std::shared_ptr<const MappedFile>& file = files_[path];
   if (!file) file = std::make_shared<const MappedFile>(path);
   return as_text(file->bytes());

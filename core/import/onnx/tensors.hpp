@@ -36,7 +36,7 @@ struct Constant {
 // Parses tensor messages, and owns whatever elements do not lie in the model's own bytes.
 class TensorReader {
  public:
-  explicit TensorReader(std::optional<std::filesystem::path> folder) : folder_(std::move(folder)) {}
+  explicit TensorReader(std::optional<std::filesystem::path> model) : model_(std::move(model)) {}
 
   Constant dense(std::string_view message);
   Constant sparse(std::string_view message);
@@ -48,7 +48,7 @@ class TensorReader {
   std::string_view external_elements(const Message& tensor, size_t size);
   std::string_view external_file(std::string_view location);
 
-  std::optional<std::filesystem::path> folder_;
+  std::optional<std::filesystem::path> model_;
   std::map<std::filesystem::path, std::shared_ptr<const MappedFile>> files_;
   std::deque<std::string> decoded_;
 };

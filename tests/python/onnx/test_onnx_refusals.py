@@ -197,6 +197,13 @@ class TestExternalData:
         monkeypatch.chdir(save("data/weights").parent)
         np.testing.assert_array_equal(tenon.Session("model.onnx").run([X])[0], 2 * X)
 
+    def test_may_be_a_link_to_where_the_model_is_a_link_to(self, save, tmp_path):
+        blobs, snapshot = save("weights").parent, tmp_path / "snapshot"
+        snapshot.mkdir()
+        (snapshot / "model.onnx").symlink_to(blobs / "model.onnx")
+        (snapshot / "weights").symlink_to((blobs / "data" / "weights").rename(blobs / "blob"))
+        np.testing.assert_array_equal(tenon.Session(snapshot / "model.onnx").run([X])[0], 2 * X)
+
     def test_is_refused_outside_the_folder(self, save, tmp_path):
         for location in ["../outside", "data/../../outside", "link", str(tmp_path / "outside")]:
             assert "outside the model's folder" in refusal(save(location))

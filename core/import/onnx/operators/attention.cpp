@@ -12,12 +12,12 @@ constexpr double kNever = -std::numeric_limits<double>::infinity();
 Value attention_bias(Builder& b, const Call& c, int64_t steps, int64_t key_count) {
   const Type type = b.type(c[0]);
   Value bias;
-  const auto include = [&](Value more) { bias = bias ? add(b, bias, more) : more; };
   if (Value mask = c.optional(3)) {
     mask = b.type(mask) == TENON_BOOL ? mask_bias(b, mask, type) : b.convert(mask, type);
     Shape missing(b.rank(mask), 0);
     if (!missing.empty()) missing.back() = std::max<int64_t>(key_count - b.dim(mask, -1), 0);
-    include(
+    bias = with_bias(
+        b, bias,
         b.pad(mask, Shape(missing.size(), 0), missing, TENON_PAD_CONSTANT, b.scalar(kNever, type)));
   }
   const Value lengths = c.optional(6);
@@ -26,10 +26,13 @@ Value attention_bias(Builder& b, const Call& c, int64_t steps, int64_t key_count
   if (before >= 0 || after >= 0) {
     const Value first = lengths ? sub(b, lengths, static_cast<double>(steps))
                                 : integers(b, {c.optional(4) ? b.dim(c[4], 2) : 0});
-    include(band_bias(b, step_positions(b, first, steps), key_count, before, after, type));
+    bias = with_bias(b, bias,
+                     band_bias(b, step_positions(b, first, steps), key_count, before, after, type));
   }
   if (lengths) {
-    include(mask_bias(b, less(b, iota(b, key_count), b.reshape(lengths, {-1, 1, 1, 1})), type));
+    bias = with_bias(
+        b, bias,
+        mask_bias(b, less(b, iota(b, key_count), b.reshape(lengths, {-1, 1, 1, 1})), type));
   }
   return bias;
 }

@@ -13,8 +13,7 @@ Values fused_conv(Builder& b, const Call& c) {
   Value y = conv(b, c)[0];
   if (c.optional(3)) y = add(b, y, c[3]);
   if (!c->has("activation")) return {y};
-  std::span<const float> alphas;
-  if (c->has("activation_params")) alphas = c->attribute("activation_params").reals;
+  std::span<const float> alphas = c->reals("activation_params");
   std::span<const float> betas = alphas.subspan(alphas.empty() ? 0 : 1);
   return {named_activation(b, c->text("activation"), alphas, betas)(y)};
 }

@@ -39,14 +39,13 @@ Value attend(Builder& b, const Call& c, const Attended& in) {
   const int64_t steps = b.dim(scores, 2);
   const int64_t key_count = b.dim(scores, 3);
   Value bias = in.bias;
-  const auto include = [&](Value more) { bias = bias ? add(b, bias, more) : more; };
   if (in.mask) {
     const Value visible = visible_keys(b, in.mask, b.dim(scores, 0), key_count);
-    include(mask_bias(b, visible, type, c->real("mask_filter_value", -10000)));
+    bias = with_bias(b, bias, mask_bias(b, visible, type, c->real("mask_filter_value", -10000)));
   }
   if (c->flag("unidirectional") && steps > 1) {
     const Value positions = step_positions(b, integers(b, {in.past_steps}), steps);
-    include(band_bias(b, positions, key_count, -1, 0, type));
+    bias = with_bias(b, bias, band_bias(b, positions, key_count, -1, 0, type));
   }
   if (bias) scores = add(b, scores, bias);
   return merge_heads(b, head_product(b, b.softmax(scores), in.values, false));

@@ -50,6 +50,8 @@ Value write_steps(Builder& b, Value cache, Value positions, Value update) {
   return b.scatter_nd(cache, stack(b, {entries, b.broadcast(positions, shape)}, -1), update);
 }
 
+Value with_bias(Builder& b, Value bias, Value more) { return bias ? add(b, bias, more) : more; }
+
 Value band_bias(Builder& b, Value query_positions, int64_t key_count, int64_t before, int64_t after,
                 Type type) {
   const Value ahead = sub(b, iota(b, key_count), unsqueeze(b, query_positions, {1, 3}));

@@ -23,6 +23,8 @@ Value step_positions(Builder& b, Value first, int64_t steps);
 // Writes the steps of `update` [batch, steps, ...] into `cache` at their `positions`.
 Value write_steps(Builder& b, Value cache, Value positions, Value update);
 
+// The sum of two biases, of which the first may be absent.
+Value with_bias(Builder& b, Value bias, Value more);
 // 0 where a key lies at most `before` positions before its query and `after` after it, and -inf
 // elsewhere. A negative bound is none.
 Value band_bias(Builder& b, Value query_positions, int64_t key_count, int64_t before, int64_t after,

@@ -34,11 +34,8 @@ Values gemm(Builder& b, const Call& c) {
 }
 
 Values fused_gemm(Builder& b, const Call& c) {
-  const auto parameter = [&](std::string_view name) {
-    return c->has(name) ? std::span(c->attribute(name).reals) : std::span<const float>();
-  };
-  std::span<const float> alphas = parameter("activation_alpha");
-  std::span<const float> betas = parameter("activation_beta");
+  std::span<const float> alphas = c->reals("activation_alpha");
+  std::span<const float> betas = c->reals("activation_beta");
   return {named_activation(b, c->text("activation"), alphas, betas)(gemm(b, c)[0])};
 }
 

@@ -92,11 +92,8 @@ std::string lower_case(std::string_view text) {
 // For all directions in turn. Null stands for the default.
 std::vector<Activation> activations_of(Builder& b, const Call& c, const Names& defaults,
                                        size_t direction_count) {
-  const auto numbers = [&](std::string_view name) {
-    return c->has(name) ? std::span(c->attribute(name).reals) : std::span<const float>();
-  };
-  std::span<const float> alphas = numbers("activation_alpha");
-  std::span<const float> betas = numbers("activation_beta");
+  std::span<const float> alphas = c->reals("activation_alpha");
+  std::span<const float> betas = c->reals("activation_beta");
   const Names& names = c->has("activations") ? c->attribute("activations").texts : defaults;
   const size_t count = defaults.size() * direction_count;
   require(!c->has("activations") || names.size() >= count, "it takes {} activations", count);

@@ -170,7 +170,7 @@ std::vector<AxisResize> planned_axes(Builder& b, const Call& c) {
   if (const Shape sizes = c.read_integers(3).value_or(Shape{}); !sizes.empty()) {
     apply_sizes(c, chosen, sizes);
   } else if (c->has("scales")) {
-    const std::vector<float>& scales = c->attribute("scales").reals;
+    const std::span<const float> scales = c->reals("scales");
     apply_scales(chosen, {scales.begin(), scales.end()});
   } else {
     apply_scales(chosen, b.read_reals(c[c.opset() < 11 ? 1 : 2]));

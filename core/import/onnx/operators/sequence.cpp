@@ -56,7 +56,10 @@ Values concatenate(Builder& b, const Call& c) {
   return {c->flag("new_axis") ? stack(b, items, axis) : b.concat(items, axis)};
 }
 
-Values wrap(Builder& /*b*/, const Call& c) { return {c[0]}; }
+Values unchanged(Builder& /*b*/, const Call& c) {
+  require(static_cast<bool>(c.optional(0)), "an empty optional value is not supported");
+  return {c[0]};
+}
 
 Values is_present(Builder& b, const Call& c) {
   return {b.scalar(c.optional(0) ? 1 : 0, TENON_BOOL)};
@@ -64,8 +67,8 @@ Values is_present(Builder& b, const Call& c) {
 
 constexpr Operator kOperators[] = {
     {"ConcatFromSequence", 11, 1, concatenate, "axis new_axis"},
-    {"Optional", 15, 1, wrap, "type"},
-    {"OptionalGetElement", 15, 1, wrap},
+    {"Optional", 15, 1, unchanged, "type"},
+    {"OptionalGetElement", 15, 1, unchanged},
     {"OptionalHasElement", 15, 1, is_present},
     {"SequenceAt", 11, 2, at},
     {"SequenceConstruct", 11, kVariadic, construct},

@@ -13,9 +13,8 @@ Value as_complex(Builder& b, Value x, int64_t length) {
   require(b.dim(x, -1) == 1 || b.dim(x, -1) == 2, "the last axis must have size 1 or 2");
   require(length > 0, "the transform's length must be positive");
   Shape growth(b.rank(x), 0);
+  growth.end()[-2] = length - b.dim(x, -2);
   growth.end()[-1] = 2 - b.dim(x, -1);
-  const int64_t missing = length - b.dim(x, -2);
-  growth.end()[-2] = missing;
   return b.pad(x, Shape(growth.size(), 0), growth);
 }
 
