@@ -14,6 +14,7 @@ struct InstructionSet {
   std::string_view name;
   bool is_present;
   void (*add_kernels)(KernelSet&);
+  void (*add_narrow_kernels)(KernelSet&) = add_kernels;  // see Machine
 };
 
 // Later functions replace the kernels of earlier ones.

@@ -50,6 +50,9 @@ class Chain {
   void scale_first(float factor);
   void multiply_first(const Operand& factors);
 
+  // Makes the lanes whole codes, if the result is codes.
+  void settle();
+
   const Tensor& result() const { return result_; }
   const std::vector<Link>& links() const { return links_; }
   const std::vector<Operand>& operands() const { return operands_; }
@@ -62,7 +65,6 @@ class Chain {
   void push(Step step, std::vector<float> values = {});
   void scale(float factor);
   void divide(float divisor);
-  void settle();
   void conclude(const Node& node);
   void append_unary(const Node& node);
   void append_convert(const Node& node);

@@ -99,8 +99,8 @@ struct Panel {
   int32_t narrow = 0;  // if not 0: one vector, of which only this many lanes are used
 };
 
-// Sums of codes enter the epilogue as (sum + high_bias[c]) * scales[c]. A bias that could overflow
-// the sum is split, and its multiples of kBiasSplit go in high_bias.
+// Sums of codes enter the epilogue as (sum + high_bias[c]) * scales[c]. A bias that the sum might
+// not hold is split; beside int32 sums, its multiples of kBiasSplit go in high_bias.
 struct Scaling {
   const float* scales = nullptr;
   const float* high_bias = nullptr;  // may be null
@@ -130,9 +130,8 @@ struct GemmArgs {
 };
 
 // Output pixel p reads inputs[row * stride + p * step + tap * spacing]. Pixels come in multiples
-// of kWindowTile. Codes are multiplied and summed as floats, which the caller must know is exact:
-//   (start[c] + sum of weights * inputs + finish[c]) * scales[c]
-// A maximum of codes gives (maximum + finish[c]) * scales[c]. Floats use only `start`.
+// of kWindowTile. Its value is start[c] + the sum of weights * inputs, or the inputs' maximum.
+// Codes are summed as floats, which the caller must know is exact, and then scaled.
 struct WindowArgs {
   const Pointer* inputs;
   size_t stride;
@@ -144,8 +143,7 @@ struct WindowArgs {
   int32_t channels;
   const float* weights;  // [vector][row][tap][lane]
   const float* start;
-  const float* finish;
-  const float* scales;
+  Scaling scaling;
   Sink sink;
 };
 inline constexpr int kWindowTile = 4;
@@ -211,8 +209,10 @@ struct TypedKernels {
   int tile_height[5];
   int widest_panel;
   float macs_per_cycle;  // roughly, at best
+                         // These two read floats, which for codes hold centred values.
   void (*sliding[kSlidingShapeCount])(const WindowArgs&);
   void (*depthwise)(const WindowArgs&);
+  void (*window_sum)(const WindowArgs&);
   void (*window_max)(const WindowArgs&);
   WinogradKernels winograd[3];  // m = 2, 4, 6; codes have no 6
 };

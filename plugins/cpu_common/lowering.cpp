@@ -18,6 +18,13 @@ bool works_in_callers_memory(const Tensor& tensor) {
   return !is_eight_bit(tensor) && tensor.type() != TENON_INT16;
 }
 
+const KernelSet& kernels_for(const Machine& machine, const Tensor& result) {
+  const int64_t channels = Extent::of(result.dims()).channels;
+  const bool wastes_lanes = 8 * round_up(channels, machine.kernels.lanes) >
+                            9 * round_up(channels, machine.narrow_kernels.lanes);
+  return wastes_lanes ? machine.narrow_kernels : machine.kernels;
+}
+
 // Whether the node only sets its inputs side by side along the channels.
 bool joins_channels(const Node& node) {
   const int last = node.output().rank() - 1;
@@ -31,8 +38,8 @@ bool joins_channels(const Node& node) {
 Lowering::Lowering(const plugin::Graph& graph, const Machine& machine, const Tuning& tuning)
     : graph(graph),
       machine(machine),
-      kernels(machine.kernels),
       tuning(tuning),
+      kernels_(&machine.kernels),
       places_(graph.tensor_count()),
       absorbed_(graph.node_count()) {
   for (int32_t index = 0; index < graph.node_count(); ++index) {
@@ -61,6 +68,7 @@ Pipeline Lowering::lower(const plugin::Graph& graph, const Machine& machine, con
     if (lowering.absorbed_[index]) continue;
     const Node node = graph.node(index);
     lowering.node_name_ = node.name();
+    lowering.kernels_ = &kernels_for(machine, node.output());
     lower_node(lowering, node);
     for (const Tensor& tensor : std::exchange(lowering.undelivered_, {})) lowering.deliver(tensor);
   }
@@ -93,7 +101,7 @@ Map Lowering::dense(const Map& map) {
 
 Map Lowering::constant(const Tensor& tensor) {
   const Extent extent = Extent::of(tensor.dims());
-  const Format format = working_format(tensor, kernels);
+  const Format format = working_format(tensor, kernels());
   if (works_in_callers_memory(tensor)) return fixed(extent, format, graph.keep(tensor));
   const std::array<int64_t, 5> key{'c', static_cast<int64_t>(tensor.constant()), tensor.type(),
                                    tensor.count(), format.bytes};
@@ -110,7 +118,7 @@ Map Lowering::constant(const Tensor& tensor) {
 
 bool Lowering::is_available(const Tensor& tensor) const {
   const Place& place = places_[tensor.index()];
-  return tensor.constant() != 0 || place.working || place.native;
+  return tensor.constant() != 0 || place.working || place.native || place.floats;
 }
 
 Map Lowering::input(const Tensor& tensor) {
@@ -125,6 +133,16 @@ Map Lowering::input(const Tensor& tensor) {
 Map Lowering::any_input(const Tensor& tensor) {
   const Place& place = places_[tensor.index()];
   return !place.working && place.native ? *place.native : input(tensor);
+}
+
+Map Lowering::float_input(const Tensor& tensor) {
+  if (is_real(tensor)) return input(tensor);
+  Place& place = places_[tensor.index()];
+  if (place.floats) return *place.floats;
+  const Map codes = any_input(tensor);
+  place.floats = temporary(codes, {});
+  add_conversion(*this, tensor, codes, *place.floats);
+  return *place.floats;
 }
 
 Map Lowering::native_input(const Tensor& tensor) {
@@ -161,7 +179,7 @@ Map Lowering::plan_place(const Tensor& tensor, int depth) {
     return place.planned.emplace(caller_output(tensor));
   }
   const Extent extent = Extent::of(tensor.dims());
-  const Format format = working_format(tensor, kernels);
+  const Format format = working_format(tensor, kernels());
   for (const int32_t index : place.readers) {
     const Node reader = graph.node(index);
     const Tensor result = reader.output();
@@ -184,6 +202,15 @@ Map Lowering::output(const Tensor& tensor, Stores stores) {
   if (stores == Stores::kAnyStorage && place.output_position >= 0 && place.readers.empty() &&
       !place.planned) {
     return place.native.emplace(caller_output(tensor));
+  }
+  const auto wants_floats = [&](int32_t index) {
+    const Node reader = graph.node(index);
+    return is_depthwise(reader) && reader.input(0).index() == tensor.index() &&
+           reader.input(1).index() != tensor.index();
+  };
+  if (stores >= Stores::kOrFloats && is_codes(tensor) && place.output_position < 0 &&
+      std::ranges::all_of(place.readers, wants_floats)) {
+    return place.floats.emplace(temporary(Extent::of(tensor.dims()), {}));
   }
   Map map = plan_place(tensor, 0);
   if (stores == Stores::kDense && !map.dense()) map = temporary(map, map.format);

@@ -34,7 +34,8 @@ struct Pipeline {
 enum class Stores : uint8_t {
   kStrided,     // the working format, at any pixel stride
   kDense,       // the working format
-  kAnyStorage,  // the native format too
+  kOrFloats,    // the working format at any pixel stride, or codes as centred floats
+  kAnyStorage,  // any of those, or the native format
 };
 
 class Lowering {
@@ -44,8 +45,10 @@ class Lowering {
 
   const plugin::Graph& graph;
   const Machine& machine;
-  const KernelSet& kernels;
   const Tuning& tuning;
+
+  // The set that suits the current node.
+  const KernelSet& kernels() const { return *kernels_; }
 
   // A tensor that is constant, an input, or already computed. Each may add a conversion stage, so
   // ask before adding the stage that reads it.
@@ -55,6 +58,8 @@ class Lowering {
   Map any_input(const Tensor& tensor);
   // Dense, in the native format.
   Map native_input(const Tensor& tensor);
+  // Reals as they are, and 8-bit codes as centred floats.
+  Map float_input(const Tensor& tensor);
   bool is_available(const Tensor& tensor) const;
 
   // Where the stage about to be added must write a tensor.
@@ -83,6 +88,7 @@ class Lowering {
     std::optional<Map> planned;  // chosen before the tensor is computed
     std::optional<Map> working;
     std::optional<Map> native;
+    std::optional<Map> floats;  // centred codes
     std::vector<int32_t> readers;
     int32_t output_position = -1;
   };
@@ -95,6 +101,7 @@ class Lowering {
   Map constant(const Tensor& tensor);
   void deliver(const Tensor& tensor);
 
+  const KernelSet* kernels_;
   Pipeline pipeline_;
   std::vector<Place> places_;
   std::vector<bool> absorbed_;

@@ -7,6 +7,9 @@ namespace tenon::cpu {
 
 struct Machine {
   KernelSet kernels{};
+  // For maps whose channels would leave many of `kernels`' lanes idle. It stores codes the same
+  // way.
+  KernelSet narrow_kernels{};
   size_t l1_bytes = 32 << 10;  // one core's share of each cache
   size_t l2_bytes = 512 << 10;
   void (*relax)() = nullptr;  // one turn of a busy wait

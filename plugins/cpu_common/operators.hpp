@@ -11,6 +11,8 @@ void lower_node(Lowering& lowering, const Node& node);
 
 void check_convolution(const Node& node);
 void lower_convolution(Lowering& lowering, const Node& node);
+// Whether the node is a convolution for the depthwise kernels, which read codes as floats.
+bool is_depthwise(const Node& node);
 void check_matmul(const Node& node);
 void lower_matmul(Lowering& lowering, const Node& node);
 void check_pool(const Node& node);

@@ -9,9 +9,9 @@ Outlet::Outlet(const KernelSet& kernels, Stage& stage, const Map& result)
   stage.outputs = {result};
 }
 
-Outlet::Outlet(const KernelSet& kernels, Stage& stage, const Chain& chain, const Map& result,
-               int64_t fold)
+Outlet::Outlet(const KernelSet& kernels, Stage& stage, Chain chain, const Map& result, int64_t fold)
     : Outlet(kernels, stage, result) {
+  if (result.format.storage == Storage::kFloat) chain.settle();
   auto program = std::make_shared<Program>();
   for (const Link& link : chain.links()) {
     Step& step = program->steps.emplace_back(link.step);

@@ -12,8 +12,7 @@ class Outlet {
   // Makes `result` the stage's output and the chain's operands its inputs. The kernel sees `fold`
   // adjacent pixels as one, with `fold` times the channels. `result` may regroup the pixels of the
   // chain's tensor only if every operand is whole.
-  Outlet(const KernelSet& kernels, Stage& stage, const Chain& chain, const Map& result,
-         int64_t fold = 1);
+  Outlet(const KernelSet& kernels, Stage& stage, Chain chain, const Map& result, int64_t fold = 1);
   // Stores the lanes as they are.
   Outlet(const KernelSet& kernels, Stage& stage, const Map& result);
 

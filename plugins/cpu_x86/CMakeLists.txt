@@ -19,3 +19,5 @@ tenon_add_kernels(tenon_plugin_cpu_x86 ISA avxvnni HEADER ${here}/avx2.hpp CODES
 tenon_add_kernels(tenon_plugin_cpu_x86 ISA avx512 HEADER ${here}/avx512.hpp FLAGS ${avx512})
 tenon_add_kernels(tenon_plugin_cpu_x86 ISA avx512vnni HEADER ${here}/avx512.hpp CODES_ONLY
                   FLAGS ${avx512} -mavx512vnni)
+tenon_add_kernels(tenon_plugin_cpu_x86 ISA avx512vnni_narrow HEADER ${here}/avx2.hpp CODES_ONLY
+                  FLAGS ${avx512} -mavx512vnni)

@@ -1,11 +1,11 @@
-// The primitives of cpu_common/kernels/twin.hpp on AVX2 with FMA, and with AVX-VNNI if the build
-// enables it.
+// The primitives of cpu_common/kernels/twin.hpp on AVX2 with FMA, and with VNNI, of either
+// encoding, if the build enables it.
 #pragma once
 
 #include <cstdint>
 #include <immintrin.h>
 
-#define TENON_REGISTER "+x"
+#define TENON_REGISTER "+v"
 
 namespace tenon::cpu::TENON_ISA {
 
@@ -21,6 +21,7 @@ using W = int16_t __attribute__((vector_size(32)));
 inline F fma(F a, F b, F c) { return _mm256_fmadd_ps(a, b, c); }
 inline F lesser(F a, F b) { return _mm256_min_ps(a, b); }
 inline F greater(F a, F b) { return _mm256_max_ps(a, b); }
+inline F by_sign(F x, F if_set, F if_clear) { return _mm256_blendv_ps(if_clear, if_set, x); }
 inline F sqrt(F x) { return _mm256_sqrt_ps(x); }
 inline F floor(F x) { return _mm256_floor_ps(x); }
 inline F round(F x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
@@ -55,15 +56,15 @@ inline void store_pair(uint8_t* first, uint8_t* second, I a, I b) {
   _mm_storeu_si64(second, _mm256_extracti128_si256(bytes, 1));
 }
 
-#ifdef __AVXVNNI__
+#if defined(__AVXVNNI__) || defined(__AVX512VNNI__)
 inline constexpr bool kHasByteDot = true;
 inline constexpr int kCodeTileRows[5] = {8, 8, 6, 4, 0};
 
 inline I dot_words(I sum, I inputs, I weights) {
-  return I(_mm256_dpwssd_avx_epi32(__m256i(sum), __m256i(inputs), __m256i(weights)));
+  return I(_mm256_dpwssd_epi32(__m256i(sum), __m256i(inputs), __m256i(weights)));
 }
 inline I dot_bytes(I sum, I inputs, I weights) {
-  return I(_mm256_dpbusd_avx_epi32(__m256i(sum), __m256i(inputs), __m256i(weights)));
+  return I(_mm256_dpbusd_epi32(__m256i(sum), __m256i(inputs), __m256i(weights)));
 }
 #else
 inline constexpr bool kHasByteDot = false;

@@ -22,6 +22,7 @@ using W = int16_t __attribute__((vector_size(64)));
 inline F fma(F a, F b, F c) { return _mm512_fmadd_ps(a, b, c); }
 inline F lesser(F a, F b) { return _mm512_min_ps(a, b); }
 inline F greater(F a, F b) { return _mm512_max_ps(a, b); }
+inline F by_sign(F x, F if_set, F if_clear) { return I(x) < 0 ? if_set : if_clear; }
 inline F sqrt(F x) { return _mm512_sqrt_ps(x); }
 inline F floor(F x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC); }
 inline F round(F x) {

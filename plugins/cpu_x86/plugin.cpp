@@ -10,30 +10,33 @@ TENON_DECLARE_KERNELS(avx2)
 TENON_DECLARE_KERNELS(avxvnni)
 TENON_DECLARE_KERNELS(avx512)
 TENON_DECLARE_KERNELS(avx512vnni)
+TENON_DECLARE_KERNELS(avx512vnni_narrow)
 
 namespace tenon::cpu {
 namespace {
 
-// cpuinfo's flags are set only if it could also read /sys, and it does not know AVX-VNNI.
+constexpr auto kSse4 =
+    add_kernels<sse4::add_general_kernels, sse4::add_float_kernels, sse4::add_code_kernels>;
+constexpr auto kAvx2 =
+    add_kernels<avx2::add_general_kernels, avx2::add_float_kernels, avx2::add_code_kernels>;
+constexpr auto kAvx512 =
+    add_kernels<avx512::add_general_kernels, avx512::add_float_kernels, avx512::add_code_kernels>;
+
 std::array<InstructionSet, 6> instruction_sets() {
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
-                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512vl");
+  require(cpuinfo_initialize(), "cpuinfo cannot identify this processor");
+  const bool avx2 = cpuinfo_has_x86_avx2() && cpuinfo_has_x86_fma3();
+  const bool avx512 = avx2 && cpuinfo_has_x86_avx512f() && cpuinfo_has_x86_avx512bw() &&
+                      cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl();
+  const bool avxvnni =
+      avx2 && __builtin_cpu_supports("avxvnni");  // Debian 12's cpuinfo predates it
   return {{
-      {"sse4", __builtin_cpu_supports("sse4.1") != 0,
-       add_kernels<sse4::add_general_kernels, sse4::add_float_kernels, sse4::add_code_kernels>},
-      {"avx2", avx2,
-       add_kernels<avx2::add_general_kernels, avx2::add_float_kernels, avx2::add_code_kernels>},
-      {"avxvnni", avx2 && __builtin_cpu_supports("avxvnni"),
-       add_kernels<avx2::add_general_kernels, avx2::add_float_kernels, avx2::add_code_kernels,
-                   avxvnni::add_code_kernels>},
-      {"avx512", avx512,
-       add_kernels<avx512::add_general_kernels, avx512::add_float_kernels,
-                   avx512::add_code_kernels>},
-      {"avx512vnni", avx512 && __builtin_cpu_supports("avx512vnni"),
-       add_kernels<avx512::add_general_kernels, avx512::add_float_kernels, avx512::add_code_kernels,
-                   avx512vnni::add_code_kernels>},
+      {"sse4", cpuinfo_has_x86_sse4_1(), kSse4},
+      {"avx2", avx2, kAvx2},
+      {"avxvnni", avxvnni, add_kernels<kAvx2, avxvnni::add_code_kernels>},
+      {"avx512", avx512, kAvx512, kAvx2},
+      {"avx512vnni", avx512 && cpuinfo_has_x86_avx512vnni(),
+       add_kernels<kAvx512, avx512vnni::add_code_kernels>,
+       add_kernels<kAvx2, avx512vnni_narrow::add_code_kernels>},
       {"amx", false, nullptr},  // a valid limit, though it has no kernels of its own
   }};
 }

@@ -22,6 +22,7 @@ using W = int16_t __attribute__((vector_size(16)));
 inline F fma(F a, F b, F c) { return a * b + c; }
 inline F lesser(F a, F b) { return _mm_min_ps(a, b); }
 inline F greater(F a, F b) { return _mm_max_ps(a, b); }
+inline F by_sign(F x, F if_set, F if_clear) { return _mm_blendv_ps(if_clear, if_set, x); }
 inline F sqrt(F x) { return _mm_sqrt_ps(x); }
 inline F floor(F x) { return _mm_floor_ps(x); }
 inline F round(F x) { return _mm_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }

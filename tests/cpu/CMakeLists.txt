@@ -22,7 +22,7 @@ set_target_properties(cpu_test PROPERTIES SOURCES "${sources}")
 add_dependencies(cpu_test tenon_plugins tenon_plugin_cpu_twins)
 target_compile_definitions(cpu_test PRIVATE TWINS_PLUGIN="$<TARGET_FILE:tenon_plugin_cpu_twins>")
 
-foreach(isa sse4 avx2 avxvnni avx512 avx512vnni)
+foreach(isa sse4 avx2 avxvnni avx512 avx512vnni avx512vnni_narrow)
   add_test(NAME cpu_symbols_${isa}
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa}
                    "-DOBJECTS=$<TARGET_OBJECTS:tenon_kernels_${isa}>"

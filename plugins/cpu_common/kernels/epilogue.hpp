@@ -61,7 +61,7 @@ struct Tile {
     } else if (step.kind == StepKind::kAddMap) {
       each([&](F& v, int i, int j) { v += fetch<float>(operand(step, i), j); });
     } else if (step.kind == StepKind::kPrelu) {
-      each([&](F& v, int, int j) { v = I(v) < 0 ? v * load(step.values + channel(j)) : v; });
+      each([&](F& v, int, int j) { v = by_sign(v, v * load(step.values + channel(j)), v); });
     } else {
       each([&](F& v, int, int) { v *= clamp(fma(v, a, b), F{}, splat(1.0F)); });
     }

@@ -57,7 +57,7 @@ inline F expm1(F x) {
 // Within 6 ULP.
 inline F sigmoid(F x) {
   const F e = bounded_exp(-abs(x));
-  return (I(x) < 0 ? e : splat(1.0F)) / (1 + e);
+  return by_sign(x, e, splat(1.0F)) / (1 + e);
 }
 
 // Within 8 ULP.
@@ -84,7 +84,7 @@ inline F erf(F x) {
 // Within 3e-7 * |x| absolutely.
 inline F gelu(F x) {
   const F tail = 0.5F * erfc(abs(x) * 0.707106781F);
-  return x * (I(x) < 0 ? tail : 1 - tail);
+  return x * by_sign(x, tail, 1 - tail);
 }
 
 inline F gelu_tanh(F x) { return x * sigmoid(x * polynomial(x * x, 1.59576912F, 0.0713548163F)); }

@@ -37,6 +37,7 @@ inline F lesser(F a, F b) {
 inline F greater(F a, F b) {
   return by_lane<F>([&](int i) { return a[i] > b[i] ? a[i] : b[i]; });
 }
+inline F by_sign(F x, F if_set, F if_clear) { return I(x) < 0 ? if_set : if_clear; }
 inline F sqrt(F x) {
   return by_lane<F>([&](int i) { return __builtin_sqrtf(x[i]); });
 }

@@ -8,13 +8,14 @@ namespace tenon::cpu::TENON_ISA {
 
 // Besides an index into kSlidingShapes, a window kernel's form may be one of these.
 inline constexpr int kAnyDepthwise = -1;
-inline constexpr int kAnyMaximum = -2;
+inline constexpr int kAnySum = -2;
+inline constexpr int kAnyMaximum = -3;
 
 template <class In, int kForm, int kPixels, bool kNarrow>
 void window_tile(const WindowArgs& args, int pixel, int channel, const float* weights) {
   Tile<kPixels, 1, kNarrow> tile(args.sink, pixel, {channel, channel, 1, args.channels});
   const auto fetch = [&](const std::byte* from) {
-    if constexpr (kIsFloat<In>) {
+    if constexpr (kIsFloat<In> || kForm >= kAnyDepthwise) {
       return tile.template fetch<float>(from, 0);
     } else {
       return to_float(load(as<In>(from) + channel));
@@ -36,7 +37,7 @@ void window_tile(const WindowArgs& args, int pixel, int channel, const float* we
           const int offset = column - tap * kShape.spacing;
           if (offset < 0 || offset % kShape.step != 0 || offset >= kPixels * kShape.step) return;
           F& sum = tile.x[offset / kShape.step][0];
-          sum = held(fma(input, taps[tap], sum));
+          sum = fma(input, taps[tap], sum);
         });
       });
     } else {
@@ -44,6 +45,8 @@ void window_tile(const WindowArgs& args, int pixel, int channel, const float* we
         const Pointer* column = inputs + tap * args.spacing;
         if constexpr (kForm == kAnyMaximum) {
           tile.each([&](F& x, int i, int) { x = greater(fetch(column[i * args.step]), x); });
+        } else if constexpr (kForm == kAnySum) {
+          tile.each([&](F& x, int i, int) { x += fetch(column[i * args.step]); });
         } else {
           const F weight = load(weights);
           weights += kLanes;
@@ -54,9 +57,12 @@ void window_tile(const WindowArgs& args, int pixel, int channel, const float* we
   }
 
   if constexpr (!kIsFloat<In>) {
-    const F finish = load(args.finish + channel);
-    const F scale = load(args.scales + channel);
-    tile.each([&](F& x, int, int) { x = (x + finish) * scale; });
+    if (args.scaling.high_bias != nullptr) {
+      tile.each([&](F& x, int, int) { x += load(args.scaling.high_bias + channel); });
+    }
+  }
+  if constexpr (!kIsFloat<In> || kForm == kAnySum) {
+    tile.each([&](F& x, int, int) { x *= load(args.scaling.scales + channel); });
   }
   tile.template finish<In>();
 }
@@ -64,7 +70,7 @@ void window_tile(const WindowArgs& args, int pixel, int channel, const float* we
 template <class In, int kForm, int kPixels, bool kNarrow>
 TENON_KERNEL [[gnu::noinline]] void window_tiles(const WindowArgs& shared, int first, int last) {
   const WindowArgs args = shared;  // a local copy cannot alias the stores
-  const size_t vector_weights = kForm == kAnyMaximum ? 0 : size_t{kLanes} * args.rows * args.taps;
+  const size_t vector_weights = kForm < kAnyDepthwise ? 0 : size_t{kLanes} * args.rows * args.taps;
   const int last_channel = kNarrow ? 0 : args.channels - kLanes;
   for (int pixel = first; pixel < last; pixel += kPixels) {
     const float* weights = args.weights;
@@ -93,6 +99,7 @@ void add_window_kernels(TypedKernels& kernels) {
     ((kernels.sliding[kForm] = window<In, kForm>), ...);
   }(std::make_integer_sequence<int, kSlidingShapeCount>{});
   kernels.depthwise = window<In, kAnyDepthwise>;
+  kernels.window_sum = window<In, kAnySum>;
   kernels.window_max = window<In, kAnyMaximum>;
 }
 

@@ -10,6 +10,8 @@ namespace {
 
 // Sums of this many products of 8-bit codes are exact in float32.
 constexpr int64_t kMaxDepthwiseCodeTaps = 256;
+// From this depth multiplier on, each channel is a matrix product of its own.
+constexpr int64_t kLeastGroupOutputs = 8;
 
 Chain extended_chain(Lowering& lowering, const Node& node) {
   Chain chain(node);
@@ -38,13 +40,24 @@ Product::Product(Lowering& lowering, const Node& node, const Filter& filter, con
       filter(filter),
       input(input),
       chain(extended_chain(lowering, node)),
-      result(lowering.output(chain.result())) {
-  this->filter.weigh_bias(lowering, node);
+      result(lowering.output(chain.result(), Stores::kOrFloats)) {
+  this->filter.weigh_bias(lowering, node, is_depthwise(node) ? 1 << 24 : INT32_MAX);
 }
 
 int64_t Product::multiply_accumulates() const {
   const bool transposed = node.op() == TENON_OP_CONV_TRANSPOSE;
   return (transposed ? input.pixels() : result.pixels()) * filter.outputs * filter.depth;
+}
+
+bool is_depthwise(const Node& node) {
+  if (node.op() != TENON_OP_CONV && node.op() != TENON_OP_CONV_TRANSPOSE) return false;
+  const Tensor x = node.input(0);
+  const int64_t outputs = node.output().dim(-1);
+  const int32_t groups = node.attributes<TenonConv>().groups;
+  const int64_t taps = node.input(1).count() / outputs;
+  const bool sums_exactly =
+      is_real(x) || (is_codes(x) && is_eight_bit(x) && taps <= kMaxDepthwiseCodeTaps);
+  return groups > 1 && groups == x.dim(-1) && outputs / groups < kLeastGroupOutputs && sums_exactly;
 }
 
 void check_convolution(const Node& node) {
@@ -55,24 +68,23 @@ void check_convolution(const Node& node) {
 void lower_convolution(Lowering& lowering, const Node& node) {
   const auto& op = node.attributes<TenonConv>();
   const Tensor x = node.input(0);
-  const Geometry geometry(x, node.output(), op.window, node.op() == TENON_OP_CONV_TRANSPOSE);
+  Geometry geometry(x, node.output(), op.window, node.op() == TENON_OP_CONV_TRANSPOSE);
   const Filter filter = Filter::of_rows(node.input(1), node.input(2));
-  Map input = lowering.input(x);
-
-  const int64_t multiplier = filter.outputs / op.groups;
-  const bool sums_exactly =
-      is_real(x) || (is_codes(x) && is_eight_bit(x) && filter.depth <= kMaxDepthwiseCodeTaps);
-  if (op.groups > 1 && op.groups == input.channels && multiplier < lowering.kernels.lanes &&
-      sums_exactly) {
-    if (multiplier > 1) input = repeat_channels(lowering, input, multiplier);
+  if (is_depthwise(node)) {
+    Map input = lowering.float_input(x);
+    if (filter.outputs > op.groups)
+      input = repeat_channels(lowering, input, filter.outputs / op.groups);
+    geometry.lay_column_flat();
     return add_depthwise(lowering, Product(lowering, node, filter, input), geometry);
   }
-  const Product product(lowering, node, filter, input);
+  const Product product(lowering, node, filter, lowering.input(x));
   if (is_pointwise(geometry.rows) && is_pointwise(geometry.middle) &&
       is_pointwise(geometry.columns)) {
     return add_pointwise(lowering, product, op.groups);
   }
   if (op.groups == 1 && add_winograd(lowering, product, geometry)) return;
+  if (std::min(filter.outputs, product.input.channels) < lowering.kernels().lanes)
+    geometry.lay_column_flat();
   add_direct(lowering, product, geometry, op.groups);
 }
 

@@ -66,7 +66,7 @@ void add_walk(Lowering& lowering, const char* kind, const Map& from,
   stage.cycles =
       by_element ? 0.4 * static_cast<double>(to.elements())
                  : static_cast<double>(to.bytes()) / 16 + 2.0 * static_cast<double>(to.pixels());
-  stage.run = [&kernels = lowering.kernels, axes, count, offset, same_rows,
+  stage.run = [&kernels = lowering.kernels(), axes, count, offset, same_rows,
                bytes = to.format.bytes](const Job& job) {
     const View& source = job.inputs[0];
     const int64_t image_rows = axes[1].size;
@@ -145,7 +145,7 @@ void lower_reshape(Lowering& lowering, const Node& node) {
   const Extent extent = Extent::of(node.output().dims());
   Map map = lowering.input(node.input(0));
   if (map.channels != extent.channels) map = lowering.dense(map);
-  map.format = working_format(node.output(), lowering.kernels);
+  map.format = working_format(node.output(), lowering.kernels());
   lowering.alias(node.output(), map.regrouped(extent));
 }
 

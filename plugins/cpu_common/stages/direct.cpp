@@ -55,7 +55,7 @@ class DirectStage {
  public:
   DirectStage(Lowering& lowering, Stage& stage, const Product& product, const Geometry& geometry,
               int64_t groups)
-      : kernels_(&lowering.kernels),
+      : kernels_(&lowering.kernels()),
         geometry_(geometry),
         input_(stage.inputs[stage.read(geometry.input_map(product.input), geometry.needs())].map) {
     const bool may_merge = groups == 1 && input_.dense();

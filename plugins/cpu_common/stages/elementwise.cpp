@@ -133,7 +133,7 @@ class ElementwiseStage {
 void add_stream(Lowering& lowering, const char* kind, const Map& input, const Chain& chain,
                 const Map& result) {
   Stage stage;
-  stage.run = ElementwiseStage(lowering.kernels, stage, chain, input, result);
+  stage.run = ElementwiseStage(lowering.kernels(), stage, chain, input, result);
   lowering.add(kind, std::move(stage));
 }
 

@@ -31,7 +31,7 @@ void identify(const Tensor& tensor, std::vector<int64_t>& key) {
 
 const std::byte* cached(const Lowering& lowering, Filter filter, std::vector<int64_t> key,
                         size_t bytes, const std::function<void(Filter&, Pointer)>& fill) {
-  key.insert(key.end(), {lowering.kernels.lanes, filter.depth, filter.depth_major ? 1 : 0,
+  key.insert(key.end(), {lowering.kernels().lanes, filter.depth, filter.depth_major ? 1 : 0,
                          filter.splits_bias ? 1 : 0});
   identify(filter.weights, key);
   identify(filter.bias, key);
@@ -90,7 +90,7 @@ void Filter::check(const Node& node, int output_axis, int64_t depth) {
   require(largest_sum(node, depth) + kBiasSplit <= INT32_MAX, "the sums could overflow 32 bits");
 }
 
-void Filter::weigh_bias(const Lowering& lowering, const Node& node) {
+void Filter::weigh_bias(const Lowering& lowering, const Node& node, int64_t limit) {
   if (!bias || !is_codes(node.input(0))) return;
   const auto largest = [](const Filter& loaded) {
     int64_t result = 0;
@@ -101,7 +101,7 @@ void Filter::weigh_bias(const Lowering& lowering, const Node& node) {
   splits_bias =
       bias.constant() == 0 ||
       measure_filter(lowering, {bias, bias, outputs, 1}, 'b', largest) + largest_sum(node, depth) >
-          INT32_MAX;
+          limit;
 }
 
 void Filter::read(int64_t output, float* row) const {

@@ -34,8 +34,8 @@ struct Filter {
   // outputs, and each sum has `depth` terms.
   static void check(const Node& node, int output_axis, int64_t depth);
 
-  // Sets splits_bias if a node's sums could overflow with this bias.
-  void weigh_bias(const Lowering& lowering, const Node& node);
+  // Sets splits_bias if, with this bias, a node's sums could pass `limit`.
+  void weigh_bias(const Lowering& lowering, const Node& node, int64_t limit);
 
   int64_t batches() const { return weights.count() / (outputs * depth); }
   // Real values, or centred ones.

@@ -96,6 +96,13 @@ void Geometry::check(const Tensor& input, const TenonWindow& window) {
   require(taps <= kMaxReach, "the window has more than 65536 taps");
 }
 
+void Geometry::lay_column_flat() {
+  const auto is_single = [](const Axis& axis) {
+    return axis.in_size == 1 && axis.out_size == 1 && axis.size == 1;
+  };
+  if (is_single(columns) && is_single(middle)) std::swap(rows, columns);
+}
+
 Needs Geometry::needs() const {
   return [axis = rows](RowRange range) {
     const int64_t reach = (axis.size - 1) * axis.dilation;

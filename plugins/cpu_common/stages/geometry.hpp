@@ -76,6 +76,8 @@ struct Geometry {
     return map.regrouped(
         {images * rows.out_size, middle.out_size * columns.out_size, map.channels});
   }
+  // Takes an image that is one pixel wide as a single row, along which kernels can slide and fold.
+  void lay_column_flat();
   int64_t taps() const { return rows.size * middle.size * columns.size; }
   Needs needs() const;
   std::vector<Piece> pieces(const std::vector<AxisPlan>& column_plans) const;

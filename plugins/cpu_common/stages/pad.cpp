@@ -63,7 +63,7 @@ void add_fill(Lowering& lowering, const Node& node, const Map& map) {
   stage.read_whole(constant_pixel(lowering, node, map));
   stage.outputs = {map};
   stage.cycles = static_cast<double>(map.bytes()) / 32 + 2.0 * static_cast<double>(map.pixels());
-  stage.run = [&kernels = lowering.kernels, map](const Job& job) {
+  stage.run = [&kernels = lowering.kernels(), map](const Job& job) {
     for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
       kernels.copy(job.inputs[0].base, job.outputs[0].row(y), map.pixel_bytes(), {},
                    {map.width, 0, static_cast<int64_t>(map.pixel_stride)});
@@ -89,7 +89,7 @@ void add_pad(Lowering& lowering, const Node& node, const Map& from, const Map& t
   stage.read_whole(constant_pixel(lowering, node, to));
   stage.outputs = {to};
   stage.cycles = static_cast<double>(to.bytes()) / 16;
-  stage.run = [&kernels = lowering.kernels, from, to, source_rows,
+  stage.run = [&kernels = lowering.kernels(), from, to, source_rows,
                runs = runs_of(sources(node, rows, channel_axis))](const Job& job) {
     const auto from_stride = static_cast<int64_t>(from.pixel_stride);
     const auto to_stride = static_cast<int64_t>(to.pixel_stride);

@@ -13,7 +13,7 @@ void add_pixelwise(Lowering& lowering, const char* kind, const Node& node, Stage
   const Map from = lowering.input(node.input(0));
   const int input = stage.read(from);
   stage.outputs = {lowering.output(node.output())};
-  const auto vectors = static_cast<double>(divide_up(from.channels, lowering.kernels.lanes));
+  const auto vectors = static_cast<double>(divide_up(from.channels, lowering.kernels().lanes));
   stage.cycles = static_cast<double>(from.pixels()) * (50 + vectors * vector_cycles);
   stage.run = [input, width = from.width, function](const Job& job) {
     for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
@@ -31,7 +31,7 @@ void add_quantized_softmax(Lowering& lowering, const Node& node) {
   const auto& op = node.attributes<TenonSoftmax>();
   const float scale = node.input(0).codes().scale;
   numerics::Codes out = node.output().codes();
-  const int32_t shift = working_format(node.output(), lowering.kernels).zero - out.zero_point;
+  const int32_t shift = working_format(node.output(), lowering.kernels()).zero - out.zero_point;
   out = {out.scale, out.zero_point + shift, out.lowest + shift, out.highest + shift};
   std::array<double, 256> near{};
   for (int32_t i = 0; i < 256; ++i) near[i] = numerics::softmax_weight(i, scale, op.beta);
@@ -48,11 +48,11 @@ void add_quantized_softmax(Lowering& lowering, const Node& node) {
 }  // namespace
 
 void lower_softmax(Lowering& lowering, const Node& node) {
-  const Storage storage = working_format(node.input(0), lowering.kernels).storage;
+  const Storage storage = working_format(node.input(0), lowering.kernels()).storage;
   if (storage == Storage::kInt16) return add_quantized_softmax<int16_t>(lowering, node);
   if (storage == Storage::kUint8) return add_quantized_softmax<uint8_t>(lowering, node);
   add_pixelwise<float>(lowering, "softmax", node, {}, 10,
-                       [kernel = lowering.kernels.softmax, op = node.attributes<TenonSoftmax>(),
+                       [kernel = lowering.kernels().softmax, op = node.attributes<TenonSoftmax>(),
                         count = node.output().dim(-1)](const Job&, const float* x, float* y) {
                          kernel(op, x, y, count);
                        });
@@ -67,7 +67,7 @@ void lower_normalize(Lowering& lowering, const Node& node) {
   const int bias = read(2);
   add_pixelwise<float>(
       lowering, "normalize", node, std::move(stage), 8,
-      [kernel = lowering.kernels.normalize, op = node.attributes<TenonNormalize>(), scale, bias,
+      [kernel = lowering.kernels().normalize, op = node.attributes<TenonNormalize>(), scale, bias,
        count = node.output().dim(-1)](const Job& job, const float* x, float* y) {
         const auto values = [&](int input) {
           return input < 0 ? nullptr : reinterpret_cast<const float*>(job.inputs[input].base);

@@ -57,7 +57,7 @@ void add_pointwise(Lowering& lowering, const Product& product, int64_t groups,
                    std::vector<int64_t> batches) {
   const Filter& filter = product.filter;
   const Map& result = product.result;
-  const Matrix matrix(lowering.kernels, product.input.format,
+  const Matrix matrix(lowering.kernels(), product.input.format,
                       {groups, filter.outputs / groups, 1, filter.depth});
 
   const Map packed = pack_filter(lowering, filter, matrix.packing(filter, {.run = filter.depth}));
@@ -73,11 +73,12 @@ void add_pointwise(Lowering& lowering, const Product& product, int64_t groups,
                               return RowRange{rows.begin * width / batch_pixels,
                                               divide_up(rows.end * width, batch_pixels)};
                             });
-  const Outlet outlet(lowering.kernels, stage, product.chain, result);
+  const Outlet outlet(lowering.kernels(), stage, product.chain, result);
   stage.multiply_accumulates = product.multiply_accumulates();
-  stage.cycles = matrix.cycles(batch_pixels) * static_cast<double>(batches.size()) +
-                 outlet.cycles() * static_cast<double>(result.elements()) / lowering.kernels.lanes;
-  stage.run = PointwiseStage{&lowering.kernels,
+  stage.cycles =
+      matrix.cycles(batch_pixels) * static_cast<double>(batches.size()) +
+      outlet.cycles() * static_cast<double>(result.elements()) / lowering.kernels().lanes;
+  stage.run = PointwiseStage{&lowering.kernels(),
                              Multiplier(stage, product.node, filter, matrix, weights, chunk),
                              outlet,
                              std::move(batches),

@@ -105,8 +105,8 @@ void lower_arg_max_pool(Lowering& lowering, const Node& node) {
   for (int i = 0; i < 2; ++i)
     stage.outputs.push_back(geometry.output_map(lowering.output(node.output(i))));
   stage.cycles =
-      1.5 * static_cast<double>(node.output().count() * geometry.taps()) / lowering.kernels.lanes;
-  stage.run = ArgMaxPoolStage{&lowering.kernels,
+      1.5 * static_cast<double>(node.output().count() * geometry.taps()) / lowering.kernels().lanes;
+  stage.run = ArgMaxPoolStage{&lowering.kernels(),
                               geometry,
                               geometry.pieces(geometry.columns.phases()).front(),
                               input,
@@ -123,9 +123,9 @@ void lower_unpool(Lowering& lowering, const Node& node) {
     stage.read(geometry.input_map(lowering.input(node.input(i))), geometry.needs());
   const Map result =
       stage.outputs.emplace_back(geometry.output_map(lowering.output(node.output())));
-  stage.cycles = 3.0 * static_cast<double>(result.elements()) / lowering.kernels.lanes;
+  stage.cycles = 3.0 * static_cast<double>(result.elements()) / lowering.kernels().lanes;
   stage.run =
-      UnpoolStage{&lowering.kernels, geometry, geometry.pieces(geometry.columns.phases()), result,
+      UnpoolStage{&lowering.kernels(), geometry, geometry.pieces(geometry.columns.phases()), result,
                   filled(result.format, result.channels, static_cast<float>(result.format.zero))};
   lowering.add("unpool", std::move(stage));
 }

@@ -61,7 +61,7 @@ struct RecurrentStage {
 void lower_recurrent(Lowering& lowering, const Node& node) {
   const bool is_lstm = node.op() == TENON_OP_LSTM;
   const Filter filter = Filter::of_rows(node.input(1), is_lstm ? Tensor() : node.input(2));
-  const Matrix matrix(lowering.kernels, {}, {1, filter.outputs, 1, filter.depth});
+  const Matrix matrix(lowering.kernels(), {}, {1, filter.outputs, 1, filter.depth});
   const int64_t steps = node.input(0).dim(0);
   const int64_t batch = node.input(0).dim(1);
 
@@ -77,7 +77,7 @@ void lower_recurrent(Lowering& lowering, const Node& node) {
   stage.multiply_accumulates = steps * batch * filter.outputs * filter.depth;
   stage.cycles = static_cast<double>(steps) *
                  (matrix.cycles(batch) + 2.0 * static_cast<double>(batch * filter.outputs));
-  stage.run = RecurrentStage{&lowering.kernels,
+  stage.run = RecurrentStage{&lowering.kernels(),
                              matrix,
                              node.attributes<TenonRecurrent>(),
                              is_lstm,

@@ -42,9 +42,9 @@ Map add_reduction(Lowering& lowering, TenonReduceKind kind, Map from, const Bloc
   Stage stage;
   stage.read(from);
   const Map to = stage.outputs.emplace_back(lowering.temporary(blocks.output(), format));
-  stage.cycles = static_cast<double>(from.elements()) / lowering.kernels.lanes +
+  stage.cycles = static_cast<double>(from.elements()) / lowering.kernels().lanes +
                  30.0 * static_cast<double>(to.pixels());
-  stage.run = [&kernels = lowering.kernels, kind, blocks,
+  stage.run = [&kernels = lowering.kernels(), kind, blocks,
                storage = from.format.storage](const Job& job) {
     for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
       for (int64_t i = 0; i < blocks.repeats; ++i) {
@@ -99,9 +99,9 @@ void lower_arg_reduce(Lowering& lowering, const Node& node) {
   Stage stage;
   stage.read(from);
   stage.outputs = {lowering.output(node.output(), Stores::kDense).regrouped(blocks.output())};
-  stage.cycles = 2.0 * static_cast<double>(from.elements()) / lowering.kernels.lanes +
+  stage.cycles = 2.0 * static_cast<double>(from.elements()) / lowering.kernels().lanes +
                  8.0 * static_cast<double>(blocks.rows * blocks.repeats);
-  stage.run = [&kernels = lowering.kernels, op, blocks,
+  stage.run = [&kernels = lowering.kernels(), op, blocks,
                storage = from.format.storage](const Job& job) {
     for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
       kernels.arg_reduce({job.inputs[0].row(y), blocks.repeats, static_cast<int32_t>(blocks.count),

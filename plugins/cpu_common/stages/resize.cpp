@@ -42,7 +42,7 @@ class ResizeStage {
  public:
   ResizeStage(Lowering& lowering, Stage& stage, const Node& node, const Map& input,
               const Chain& chain, const Map& result)
-      : kernels_(&lowering.kernels),
+      : kernels_(&lowering.kernels()),
         rows_(std::make_shared<const Resampling>(lowering.graph, node, 0)),
         input_(stage.inputs[stage.read(input, needs(rows_))].map),
         outlet_(*kernels_, stage, chain, result) {

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kMaxChunkPixels = 128;
 
-// Packed parameters are WindowArgs' start and finish for each channel, and then its weights.
+// Packed parameters are WindowArgs' start and high bias for each channel, and then its weights.
 struct Layout {
   int64_t channels;
   int64_t lanes;
@@ -23,36 +23,37 @@ struct Layout {
   size_t bytes() const { return (2 * header() + vectors() * taps * lanes) * sizeof(float); }
 };
 
+// What a window does with its taps.
+struct WindowArithmetic {
+  enum class Kind : uint8_t { kWeighted, kSum, kMaximum };
+
+  Kind kind;
+  Storage storage;  // of the tensors that are multiplied, even if the input holds them as floats
+  float padding;    // the stored value that lies outside the input
+  std::vector<float> scales;
+  bool has_high_bias;
+};
+
 class WindowStage {
  public:
-  // `padding` is the stored value that lies outside the input.
   WindowStage(const KernelSet& kernels, Stage& stage, const Geometry& geometry, const Map& input,
-              float padding, std::vector<float> scales, bool is_maximum)
+              WindowArithmetic arithmetic)
       : kernels_(&kernels),
         geometry_(geometry),
         input_(stage.inputs[stage.read(geometry.input_map(input), geometry.needs())].map),
-        padding_(filled(input.format, input.channels, padding)),
-        scales_(std::move(scales)),
-        is_maximum_(is_maximum) {}
+        arithmetic_(std::move(arithmetic)),
+        padding_(filled(input.format, input.channels, arithmetic_.padding)) {}
 
   void add_piece(Stage& stage, Piece piece, const Map& parameters) {
     const AxisPlan& plan = piece.columns;
-    const TypedKernels& typed = kernels_->typed[input_.format.storage];
-    auto kernel = is_maximum_ ? typed.window_max : typed.depthwise;
-    for (int i = 0; i < kSlidingShapeCount && !is_maximum_ && input_.channels >= kernels_->lanes;
-         ++i) {
-      const WindowShape& shape = kSlidingShapes[i];
-      if (shape.taps == plan.taps && shape.step == plan.in_step && shape.spacing == plan.spacing)
-        kernel = typed.sliding[i];
-    }
+    const Kernel kernel = kernel_for(plan);
     chunk_ = std::min(
         chunk_,
         round_up(std::min(plan.count, divide_up(2 * kMaxChunkPixels, plan.in_step)), kWindowTile));
     const int64_t pixels = geometry_.images * piece.rows.count * piece.middle.count *
                            round_up(plan.count, kWindowTile);
-    const double tap_cycles = input_.format.storage == Storage::kFloat ? 0.6 : 0.7;
     stage.cycles += static_cast<double>(pixels * divide_up(input_.channels, kernels_->lanes)) *
-                    (static_cast<double>(piece.lines() * plan.taps) * tap_cycles + 2);
+                    (0.7 * static_cast<double>(piece.lines() * plan.taps) + 3);
     stage.weight_bytes += parameters.bytes();
     parts_.push_back({std::move(piece), kernel, stage.read_whole(parameters)});
   }
@@ -75,19 +76,19 @@ class WindowStage {
     for (const Part& part : parts_) {
       const AxisPlan& plan = part.piece.columns;
       const auto* parameters = reinterpret_cast<const float*>(job.inputs[part.parameters].base);
-      WindowArgs args{job[inputs_],
-                      static_cast<size_t>(columns(plan, chunk_)),
-                      static_cast<int32_t>(part.piece.lines()),
-                      static_cast<int32_t>(plan.taps),
-                      static_cast<int32_t>(plan.in_step),
-                      static_cast<int32_t>(plan.spacing),
-                      0,
-                      static_cast<int32_t>(input_.channels),
-                      parameters + 2 * header,
-                      parameters,
-                      parameters + header,
-                      scales_.data(),
-                      outlet_->sink(job[outputs_], chunk_)};
+      WindowArgs args{
+          job[inputs_],
+          static_cast<size_t>(columns(plan, chunk_)),
+          static_cast<int32_t>(part.piece.lines()),
+          static_cast<int32_t>(plan.taps),
+          static_cast<int32_t>(plan.in_step),
+          static_cast<int32_t>(plan.spacing),
+          0,
+          static_cast<int32_t>(input_.channels),
+          parameters + 2 * header,
+          parameters,
+          {arithmetic_.scales.data(), arithmetic_.has_high_bias ? parameters + header : nullptr},
+          outlet_->sink(job[outputs_], chunk_)};
       geometry_.for_lines(part.piece, job.rows, [&](int64_t y, int64_t x, const auto& line_start) {
         for (int64_t first = 0; first < plan.count; first += chunk_) {
           const int64_t count = std::min(chunk_, plan.count - first);
@@ -108,11 +109,25 @@ class WindowStage {
   }
 
  private:
+  using Kernel = void (*)(const WindowArgs&);
+
   struct Part {
     Piece piece;
-    void (*kernel)(const WindowArgs&);
+    Kernel kernel;
     int parameters;
   };
+
+  Kernel kernel_for(const AxisPlan& plan) const {
+    const TypedKernels& typed = kernels_->typed[arithmetic_.storage];
+    if (arithmetic_.kind == WindowArithmetic::Kind::kMaximum) return typed.window_max;
+    if (arithmetic_.kind == WindowArithmetic::Kind::kSum) return typed.window_sum;
+    for (int i = 0; i < kSlidingShapeCount && input_.channels >= kernels_->lanes; ++i) {
+      const WindowShape& shape = kSlidingShapes[i];
+      if (shape.taps == plan.taps && shape.step == plan.in_step && shape.spacing == plan.spacing)
+        return typed.sliding[i];
+    }
+    return typed.depthwise;
+  }
 
   // The input pixels that `pixels` outputs span.
   static int64_t columns(const AxisPlan& plan, int64_t pixels) {
@@ -122,9 +137,8 @@ class WindowStage {
   const KernelSet* kernels_;
   Geometry geometry_;
   Map input_;
+  WindowArithmetic arithmetic_;
   std::vector<std::byte> padding_;
-  std::vector<float> scales_;
-  bool is_maximum_;
   std::vector<Part> parts_;
   std::optional<Outlet> outlet_;
   int64_t chunk_ = kMaxChunkPixels;
@@ -136,7 +150,7 @@ class WindowStage {
 // `taps` picks the piece's taps from a filter row.
 template <class Value>
 void pack_depthwise(const Filter& filter, const Layout& layout, const std::vector<int64_t>& taps,
-                    int32_t zero, Value* row, float* packed) {
+                    Value* row, float* packed) {
   std::fill_n(packed, layout.bytes() / sizeof(float), 0.0F);
   float* weights = packed + 2 * layout.header();
   for (int64_t vector = 0; vector < layout.vectors();
@@ -150,24 +164,14 @@ void pack_depthwise(const Filter& filter, const Layout& layout, const std::vecto
       if constexpr (std::is_same_v<Value, float>) {
         packed[c] = filter.real_bias(c);
       } else {
-        int64_t bias = filter.integer_bias(c);
-        for (const int64_t tap : taps) bias -= int64_t{zero} * row[tap];
+        const int64_t bias = filter.integer_bias(c);
         // In two parts that float32 holds exactly, so that only the final sum is rounded.
-        packed[c] = static_cast<float>(bias % 256);
-        packed[layout.header() + c] = static_cast<float>(bias - bias % 256);
+        const int64_t low = filter.splits_bias ? bias % 256 : bias;
+        packed[c] = static_cast<float>(low);
+        packed[layout.header() + c] = static_cast<float>(bias - low);
       }
     }
   }
-}
-
-// The same start, finish and weight for every channel.
-Map pool_parameters(Lowering& lowering, const Layout& layout, float start, float finish,
-                    float weight) {
-  const auto count = static_cast<int64_t>(layout.bytes() / sizeof(float));
-  std::vector<std::byte> bytes = filled({}, count, weight);
-  auto* values = reinterpret_cast<float*>(bytes.data());
-  std::fill_n(std::fill_n(values, layout.header(), start), layout.header(), finish);
-  return lowering.table({1, 1, count}, {}, std::move(bytes));
 }
 
 // How many taps of each output's window lie inside the input.
@@ -210,32 +214,32 @@ Operand mean_multipliers(Lowering& lowering, const Node& node, const Geometry& g
 
 void add_depthwise(Lowering& lowering, const Product& product, const Geometry& geometry) {
   const Filter& filter = product.filter;
-  const Format format = product.input.format;
+  const Storage storage = working_format(product.node.input(0), lowering.kernels()).storage;
   Stage stage;
   stage.multiply_accumulates = product.multiply_accumulates();
-  WindowStage window(lowering.kernels, stage, geometry, product.input,
-                     static_cast<float>(format.zero), filter.scales(product.node, filter.outputs),
-                     false);
+  WindowStage window(lowering.kernels(), stage, geometry, product.input,
+                     {WindowArithmetic::Kind::kWeighted, storage, 0,
+                      filter.scales(product.node, filter.outputs), filter.splits_bias});
   for (Piece& piece : geometry.pieces(geometry.columns.phases())) {
-    const Layout layout{filter.outputs, lowering.kernels.lanes, piece.lines() * piece.columns.taps};
+    const Layout layout{filter.outputs, lowering.kernels().lanes,
+                        piece.lines() * piece.columns.taps};
     std::vector<int64_t> taps(layout.taps);
     for (int64_t i = 0; i < layout.taps; ++i) {
       taps[i] = geometry.kernel_tap(piece, i / piece.columns.taps, 0, i % piece.columns.taps);
     }
-    const bool is_float = format.storage == Storage::kFloat;
-    Packing packing{{'d', is_float ? -1 : format.zero, layout.taps},
-                    layout.bytes(),
-                    filter.depth * sizeof(float)};
+    const bool is_float = storage == Storage::kFloat;
+    Packing packing{
+        {'d', is_float ? 1 : 0, layout.taps}, layout.bytes(), filter.depth * sizeof(float)};
     packing.key.insert(packing.key.end(), taps.begin(), taps.end());
     packing.pack = [=](const Filter& loaded, Pointer row, Pointer packed) {
       auto* floats = reinterpret_cast<float*>(packed);
       if (is_float)
-        return pack_depthwise(loaded, layout, taps, 0, reinterpret_cast<float*>(row), floats);
-      pack_depthwise(loaded, layout, taps, format.zero, reinterpret_cast<int16_t*>(row), floats);
+        return pack_depthwise(loaded, layout, taps, reinterpret_cast<float*>(row), floats);
+      pack_depthwise(loaded, layout, taps, reinterpret_cast<int16_t*>(row), floats);
     };
     window.add_piece(stage, std::move(piece), pack_filter(lowering, filter, std::move(packing)));
   }
-  Outlet outlet(lowering.kernels, stage, product.chain, geometry.output_map(product.result));
+  Outlet outlet(lowering.kernels(), stage, product.chain, geometry.output_map(product.result));
   std::move(window).finish(lowering, "depthwise", std::move(stage), std::move(outlet));
 }
 
@@ -254,7 +258,8 @@ void check_pool(const Node& node) {
 void lower_pool(Lowering& lowering, const Node& node) {
   const auto& op = node.attributes<TenonPool>();
   const Tensor x = node.input(0);
-  const Geometry geometry(x, node.output(), op.window, false);
+  Geometry geometry(x, node.output(), op.window, false);
+  geometry.lay_column_flat();
   const Map input = lowering.input(x);
   const bool is_maximum = op.kind == TENON_POOL_MAX;
   // The number of taps then varies, and a second stage divides by it.
@@ -266,21 +271,25 @@ void lower_pool(Lowering& lowering, const Node& node) {
                           : numerics::mean_multiplier(
                                 codes_of(x).scale, codes_of(node.output()).scale, geometry.taps());
   const auto zero = static_cast<float>(input.format.zero);
-  const Layout layout{input.channels, lowering.kernels.lanes, is_maximum ? 0 : geometry.taps()};
+  const int64_t header = Layout{input.channels}.header();
 
   Chain chain(node);
   if (!divides_later) chain.extend(lowering, is_real(x) ? Repertoire::kFloat : Repertoire::kCodes);
   const Map result = divides_later ? lowering.temporary(Extent::of(node.output().dims()), {})
                                    : lowering.output(chain.result());
   Stage stage;
-  WindowStage window(lowering.kernels, stage, geometry, input, is_maximum ? lowest_stored(x) : zero,
-                     std::vector<float>(layout.header(), scale), is_maximum);
-  window.add_piece(stage, std::move(geometry.pieces(geometry.columns.phases()).front()),
-                   pool_parameters(lowering, layout, -zero * static_cast<float>(layout.taps),
-                                   is_maximum ? -zero : 0, is_real(x) ? scale : 1));
+  WindowStage window(lowering.kernels(), stage, geometry, input,
+                     {is_maximum ? WindowArithmetic::Kind::kMaximum : WindowArithmetic::Kind::kSum,
+                      input.format.storage, is_maximum ? lowest_stored(x) : zero,
+                      std::vector<float>(header, scale), is_maximum});
+  window.add_piece(
+      stage, std::move(geometry.pieces(geometry.columns.phases()).front()),
+      lowering.table(
+          {1, 1, 2 * header}, {},
+          filled({}, 2 * header, -zero * static_cast<float>(is_maximum ? 1 : geometry.taps()))));
   Outlet outlet = divides_later
-                      ? Outlet(lowering.kernels, stage, geometry.output_map(result))
-                      : Outlet(lowering.kernels, stage, chain, geometry.output_map(result));
+                      ? Outlet(lowering.kernels(), stage, geometry.output_map(result))
+                      : Outlet(lowering.kernels(), stage, chain, geometry.output_map(result));
   std::move(window).finish(lowering, is_maximum ? "max-pool" : "average-pool", std::move(stage),
                            std::move(outlet));
   if (!divides_later) return;

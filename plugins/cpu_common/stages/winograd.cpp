@@ -94,12 +94,12 @@ struct Tiling {
   double transform_cycles = 0;
   double cycles = 0;
 
-  Tiling(const Machine& machine, const Product& product, const Geometry& geometry, int m)
+  Tiling(const Machine& machine, const KernelSet& kernels, const Product& product,
+         const Geometry& geometry, int m)
       : m(m),
         columns(divide_up(geometry.columns.out_size, m)),
         rows(divide_up(geometry.rows.out_size, m)),
-        matrix(machine.kernels,
-               is_real(product.node.input(0)) ? Format{} : Format{Storage::kInt16, 2},
+        matrix(kernels, is_real(product.node.input(0)) ? Format{} : Format{Storage::kInt16, 2},
                {1, product.filter.outputs, 1, product.input.channels}, positions) {
     const int64_t tiles = geometry.images * rows * columns;
     const int64_t tile_bytes = positions * matrix.words() * 4;
@@ -107,7 +107,7 @@ struct Tiling {
     const auto room = static_cast<int64_t>(machine.l2_bytes / (weights_stay ? 6 : 2));
     block = std::clamp<int64_t>(room / tile_bytes / 12 * 12, weights_stay ? 12 : 24, 48);
     const int64_t blocks = std::max<int64_t>((tiles + block / 2) / block, 1);
-    const double lanes = machine.kernels.lanes;
+    const double lanes = kernels.lanes;
     const double vector_cycles = positions * (1.4 + 0.2 * m);
     transform_cycles = static_cast<double>(tiles) *
                        std::ceil(static_cast<double>(matrix.words()) / lanes) * vector_cycles;
@@ -166,7 +166,7 @@ class WinogradStage {
  public:
   WinogradStage(Lowering& lowering, Stage& stage, const Product& product, const Geometry& geometry,
                 const Tiling& tiling)
-      : kernels_(&lowering.kernels),
+      : kernels_(&lowering.kernels()),
         geometry_(geometry),
         tiling_(tiling),
         input_(stage.inputs[stage.read(product.input, geometry.needs())].map),
@@ -329,7 +329,7 @@ bool is_valid(const Lowering& lowering, const Product& product, const Geometry& 
   };
   const Tensor x = product.node.input(0);
   const Filter& filter = product.filter;
-  const int lanes = lowering.kernels.lanes;
+  const int lanes = lowering.kernels().lanes;
   return x.rank() == 4 && is_plain(geometry.rows) && is_plain(geometry.columns) &&
          filter.outputs >= lanes &&
          (is_real(x) ? x.dim(-1) >= lanes : is_codes(x) && is_eight_bit(x)) &&
@@ -342,7 +342,8 @@ bool add_winograd(Lowering& lowering, const Product& product, const Geometry& ge
   if (lowering.tuning.winograd == 0 || !is_valid(lowering, product, geometry)) return false;
   const Machine& machine = lowering.machine;
   const Filter& filter = product.filter;
-  const Matrix direct(machine.kernels, product.input.format,
+  const KernelSet& kernels = lowering.kernels();
+  const Matrix direct(kernels, product.input.format,
                       {1, filter.outputs, 9, product.input.channels});
   const int64_t pixels = product.result.pixels();
   double least = Tiling::streaming(machine, direct.cycles(pixels),
@@ -352,7 +353,7 @@ bool add_winograd(Lowering& lowering, const Product& product, const Geometry& ge
                               : measure_filter(lowering, filter, 'x', largest_exact_tile);
   std::optional<Tiling> best;
   for (int m = 2; m <= largest; m += 2) {
-    Tiling tiling(machine, product, geometry, m);
+    Tiling tiling(machine, kernels, product, geometry, m);
     if (lowering.tuning.winograd > 0 ? m > lowering.tuning.winograd : tiling.cycles >= least)
       continue;
     least = tiling.cycles;

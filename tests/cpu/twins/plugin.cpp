@@ -13,14 +13,15 @@ namespace {
 
 constexpr auto kEight =
     add_kernels<twin8::add_general_kernels, twin8::add_float_kernels, twin8::add_code_kernels>;
+constexpr auto kEightDot = add_kernels<kEight, twin8_dot::add_code_kernels>;
 constexpr auto kSixteen =
     add_kernels<twin16::add_general_kernels, twin16::add_float_kernels, twin16::add_code_kernels>;
 
 constexpr std::array<InstructionSet, 4> kSets{{
     {"avx2", true, kEight},
-    {"avxvnni", true, add_kernels<kEight, twin8_dot::add_code_kernels>},
-    {"avx512", true, kSixteen},
-    {"avx512vnni", true, add_kernels<kSixteen, twin16_dot::add_code_kernels>},
+    {"avxvnni", true, kEightDot},
+    {"avx512", true, kSixteen, kEight},
+    {"avx512vnni", true, add_kernels<kSixteen, twin16_dot::add_code_kernels>, kEightDot},
 }};
 
 struct TwinBackend : Backend {
