@@ -88,6 +88,7 @@ Bytes evaluate(const Derivation& derivation, size_t output, std::span<const Byte
 
   std::vector<Tensor> results;
   std::vector<TenonBuffer> buffers;
+  buffers.reserve(derivation.outputs.size());
   for (const Form& form : derivation.outputs) {
     buffers.push_back({TENON_BUFFER_HOST, results.emplace_back(form.type(), form.shape).data(), 0});
   }

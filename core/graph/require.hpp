@@ -15,7 +15,7 @@ std::string describe(const Encoding& encoding);
 std::string describe(const GraphTensor& tensor);
 inline std::string describe(const Shape& shape) { return to_string(shape); }
 template <class Plain>
-const Plain& describe(const Plain& value) {
+Plain describe(Plain value) {
   return value;
 }
 

@@ -1,6 +1,7 @@
 #include "core/passes/schedule.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -64,9 +65,9 @@ std::vector<NodeId> schedule(const Graph& graph) {
   }
   return depth_first(graph, [&](const Node& node, std::span<TensorId> inputs) {
     const int64_t result = graph.tensors[node.outputs[0]].count();
-    std::ranges::stable_sort(inputs, {}, [&](TensorId input) {
+    std::ranges::sort(inputs, {}, [&](TensorId input) {
       const graph::GraphTensor& tensor = graph.tensors[input];
-      return std::pair(tensor.count() * kSideBranchRatio > result, depths[tensor.producer]);
+      return std::tuple(tensor.count() * kSideBranchRatio > result, depths[tensor.producer], input);
     });
   });
 }

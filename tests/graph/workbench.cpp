@@ -118,6 +118,7 @@ std::vector<std::vector<double>> Workbench::evaluate() {
     Values operands;
     for (const TensorId id : each.inputs) operands.push_back(id < 0 ? Value{} : values[id]);
     std::vector<Form> forms;
+    forms.reserve(each.outputs.size());
     for (const TensorId id : each.outputs) forms.push_back(graph.tensors[id]);
     Value next = replay.add_node(each, operands, forms);
     for (const TensorId id : each.outputs) values[id] = {next.id++};

@@ -160,6 +160,7 @@ class Propagation {
   void reorder(Node& node, AxisUse use) {
     std::vector<Deferred> operands;
     const size_t count = aligned_input_count(node);
+    operands.reserve(count);
     for (size_t i = 0; i < count; ++i) operands.push_back(view(node.inputs[i]));
     const Axes order = best_order(node, operands);
     for (Deferred& x : operands) x = x.transposed(builder_, order);

@@ -83,7 +83,8 @@ Value leaky_relu(Rewriter& r, Value x, Value scaled) {
   const std::optional<Cubic> line = cubic_of(r, scaled, x);
   if (!line) return {};
   const double slope = (*line)[1];
-  if (*line != Cubic{0, slope} || !(slope > 0 && slope < 1)) return {};
+  const bool leaks = *line == Cubic{0, slope} && slope > 0 && slope < 1;
+  if (!leaks) return {};
   return r.unary({TENON_UNARY_LEAKY_RELU, static_cast<float>(slope), 0}, x);
 }
 

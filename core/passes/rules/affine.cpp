@@ -91,7 +91,7 @@ Value scale_earlier(Rewriter& r, const Node& node, Value y, Value constant) {
 
 Value fold(Rewriter& r, const Node& node, Value y, Value constant) {
   const Node* target = r.sole_producer(y);
-  if (target == nullptr || !(is_product(*target) || target->op == TENON_OP_NORMALIZE) ||
+  if (target == nullptr || (!is_product(*target) && target->op != TENON_OP_NORMALIZE) ||
       !r.is_constant(constant) || r.shape(y) != r.shape(output(node)) ||
       r.count(constant) != r.dim(constant, -1)) {
     return {};
