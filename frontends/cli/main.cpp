@@ -23,7 +23,7 @@ class Command {
     repeated("--backends", options.backends, "A,B", "Use only these, in order of preference")
         ->delimiter(',');
     app_->add_option("--threads", options.threads, "By default, as many as this process may use")
-        ->check(CLI::Range(0, 4096).description(""));
+        ->check(CLI::Range(0, 1024).description(""));
     repeated("--plugin", options.plugins, "PATH", "Also load this plugin");
     repeated("--option", options.backend_options, "BACKEND.KEY=VALUE", "Set a backend's option");
   }
