@@ -49,9 +49,8 @@ Value sorting_order(Builder& b, Value keys) {
 // Stable sorts from the last column to the first leave the rows in lexicographic order.
 Value row_order(Builder& b, Value rows) {
   Value order = iota(b, b.dim(rows, 0));
-  const Values columns = unstack(b, rows, 1);
-  for (auto column = columns.rbegin(); column != columns.rend(); ++column) {
-    order = b.gather(order, sorting_order(b, b.gather(*column, order, 0)), 0);
+  for (const Value column : unstack(b, reverse(b, rows, {1}), 1)) {
+    order = b.gather(order, sorting_order(b, b.gather(column, order, 0)), 0);
   }
   return order;
 }

@@ -41,8 +41,8 @@ std::optional<Encoding> read_encoding(Builder& b, Value x, Type type, const Scal
 
   Quantization parameters;
   for (const double real : b.read_reals(scale)) {
-    if (!(real > 0 && real <= std::numeric_limits<float>::max())) return std::nullopt;
-    parameters.scales.push_back(static_cast<float>(real));
+    const float narrow = parameters.scales.emplace_back(static_cast<float>(real));
+    if (!std::isfinite(narrow) || narrow <= 0) return std::nullopt;
   }
   const Shape zeros = zero_point ? b.read_integers(zero_point) : Shape{0};
   parameters.zero_points.assign(zeros.begin(), zeros.end());

@@ -189,10 +189,8 @@ std::vector<AxisResize> planned_axes(Builder& b, const Call& c) {
 
 Value resize_axes(Builder& b, const Call& c, Value x, const std::vector<AxisResize>& axes) {
   const auto spatial = [&](Value image, size_t first) {
-    std::vector<Resampling> tables;
-    for (size_t i = 0; i < axes.size() - 2; ++i) {
-      tables.push_back(resampling_or_copy(c, axes[first + i]));
-    }
+    std::vector<Resampling> tables(axes.size() - 2);
+    for (size_t i = 0; i < tables.size(); ++i) tables[i] = resampling_or_copy(c, axes[first + i]);
     return b.resize(image, tables);
   };
   if (axes.size() > 2 && axes.size() <= TENON_MAX_SPATIAL_RANK + 2 && !axes[0].changes()) {

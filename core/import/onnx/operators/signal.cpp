@@ -89,10 +89,10 @@ Values mel_weight_matrix(Builder& b, const Call& c) {
   const double low = std::log1p(c.read_real(3) / kKnee);
   const double step = (std::log1p(c.read_real(4) / kKnee) - low) / static_cast<double>(bands + 2);
   const double bins_per_hertz = (static_cast<double>(length) + 1) / c.read_real(2);
-  std::vector<double> corners;
+  std::vector<double> corners(bands + 2);
   for (int64_t i = 0; i < bands + 2; ++i) {
-    corners.push_back(
-        std::floor(kKnee * std::expm1(low + step * static_cast<double>(i)) * bins_per_hertz));
+    corners[i] =
+        std::floor(kKnee * std::expm1(low + step * static_cast<double>(i)) * bins_per_hertz);
   }
   const auto corner = [&](int64_t i) {
     return slice_axis(b, b.constant(corners, {bands + 2}), 0, i, bands);
