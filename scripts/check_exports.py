@@ -32,7 +32,7 @@ class Pair:
 
     def __init__(self, path: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime  # type: ignore[import-untyped]
+        import onnxruntime
 
         import tenon
 
