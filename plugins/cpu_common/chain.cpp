@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "plugins/cpu_common/stages/cast.hpp"
 #include "plugins/cpu_common/stages/copy.hpp"
@@ -49,39 +50,55 @@ Chain::Chain(const Node& node) { conclude(node); }
 void Chain::check(const Node& node) {
   const Tensor x = node.input(0);
   const Tensor y = node.output();
+  if (node.op() == TENON_OP_SELECT) return require(is_real(y), "the kernel selects float32");
   if (node.op() == TENON_OP_CONVERT) {
     const auto is_plain_byte = [](const Tensor& t) {
       return is_eight_bit(t) && t.quantization() == nullptr;
     };
-    const bool from_plain = is_plain_byte(x) || x.type() == TENON_BOOL ||
-                            (x.type() == TENON_INT32 && x.quantization() == nullptr);
-    const bool to_number = is_real(y) || is_codes(y);
-    return require(((is_real(x) || is_codes(x) || from_plain) && to_number) ||
-                       (is_real(x) && is_plain_byte(y)),
-                   "no kernel converts between these types");
+    const bool from_number = is_real(x) || is_codes(x) || is_plain_byte(x) || is_plain_int32(x) ||
+                             x.type() == TENON_BOOL;
+    const bool is_plain_cast =
+        (is_real(x) && is_plain_byte(y)) || (is_plain_byte(x) && is_plain_int32(y));
+    return require(
+        (from_number && (is_real(y) || is_codes(y))) || (is_plain_cast && !is_clamped(node)),
+        "no kernel converts between these types");
+  }
+  if (node.op() == TENON_OP_BINARY && is_plain_int32(x)) {
+    const TenonBinaryKind kind = node.attributes<TenonBinary>().kind;
+    return require(
+        (is_sum(kind) || kind == TENON_BINARY_MUL) && is_plain_int32(y) && !is_clamped(node),
+        "int32 kernels only add, subtract and multiply");
   }
   require(is_real(x) || is_codes(x), "elementwise kernels take float32 and quantised tensors");
-  if (node.op() == TENON_OP_UNARY) {
-    return require(is_real(x) ? is_real(y) : is_codes(y), "the output's type has no kernel");
-  }
-  require(y.type() == TENON_BOOL || (is_real(x) ? is_real(y) : is_codes(y)),
-          "the output's type has no kernel");
+  const bool compares = node.op() == TENON_OP_BINARY && y.type() == TENON_BOOL;
+  require(compares || (is_real(x) ? is_real(y) : is_codes(y)), "the output's type has no kernel");
+  require(node.op() != TENON_OP_BINARY || node.input(1).type() == x.type(),
+          "the operands' types differ");
+}
+
+Map Chain::as_lanes(Map map) {
+  if (map.format.storage == Storage::kInt32) map.format.storage = Storage::kFloat;
+  return map;
 }
 
 Tensor Chain::other_input(const Node& node) const {
-  return node.input(node.input(0).index() == result_.index() ? 1 : 0);
+  const int first = node.input_count() - 2;
+  return node.input(node.input(first).index() == result_.index() ? first + 1 : first);
 }
 
 bool Chain::fits(const Lowering& lowering, const Node& node, Repertoire repertoire) const {
   const TenonOp op = node.op();
-  if (op != TENON_OP_UNARY && op != TENON_OP_BINARY && op != TENON_OP_CONVERT) return false;
-  if (is_cast(node) || !same_shape(node.output(), result_) || links_.size() >= kMaxLinks)
-    return false;
+  if (op < TENON_OP_UNARY || op > TENON_OP_CONVERT || is_cast(node)) return false;
+  if (!same_shape(node.output(), result_) || links_.size() >= kMaxLinks) return false;
+  if (operands_.size() + node.input_count() - 1 > kMaxOperands) return false;
+  for (int i = 0; i < node.input_count(); ++i) {
+    if (node.input(i).index() != result_.index() && !lowering.is_available(node.input(i)))
+      return false;
+  }
+  if (op == TENON_OP_SELECT) return repertoire == Repertoire::kAll && is_real(result_);
   if (op == TENON_OP_BINARY) {
     const Tensor other = other_input(node);
     const bool is_self = other.index() == result_.index();
-    if (!is_self && (!lowering.is_available(other) || operands_.size() == kMaxOperands))
-      return false;
     if (repertoire == Repertoire::kAll) return true;
     const TenonBinaryKind kind = node.attributes<TenonBinary>().kind;
     const bool is_map = !is_self && !is_channel_constant(other) && same_shape(other, result_);
@@ -95,9 +112,9 @@ bool Chain::fits(const Lowering& lowering, const Node& node, Repertoire repertoi
   if (repertoire == Repertoire::kAll) return true;
   if (op == TENON_OP_CONVERT) {
     const Tensor y = node.output();
-    const bool is_clamped = std::isfinite(node.clamp_min()) || std::isfinite(node.clamp_max());
+
     return repertoire == Repertoire::kCodes && is_codes(result_) &&
-           (is_real(y) ? !is_clamped : is_eight_bit(y) == is_eight_bit(result_));
+           (is_real(y) ? !is_clamped(node) : is_eight_bit(y) == is_eight_bit(result_));
   }
   const TenonUnaryKind kind = node.attributes<TenonUnary>().kind;
   return repertoire == Repertoire::kFloat &&
@@ -155,7 +172,7 @@ void Chain::conclude(const Node& node) {
   const float low = node.clamp_min();
   const float high = node.clamp_max();
   codes_ = numerics::clamped(codes_of(result_), low, high);
-  settled_ = is_real(result_);
+  settled_ = is_real(result_) || is_plain_int32(result_);
   if (!is_real(result_) || (low == -INFINITY && high == INFINITY)) return;
   push({.kind = low == 0 && high == INFINITY ? StepKind::kRelu : StepKind::kClamp,
         .a = low,
@@ -167,6 +184,7 @@ void Chain::append(Lowering& lowering, const Node& node) {
   if (node.op() == TENON_OP_UNARY) append_unary(node);
   if (node.op() == TENON_OP_CONVERT) append_convert(node);
   if (node.op() == TENON_OP_BINARY) append_binary(lowering, node);
+  if (node.op() == TENON_OP_SELECT) append_select(lowering, node);
   conclude(node);
 }
 
@@ -199,6 +217,8 @@ void Chain::append_unary(const Node& node) {
 void Chain::append_convert(const Node& node) {
   const Tensor y = node.output();
   const float in_scale = codes_of(result_).scale;
+  if (is_plain_int32(result_)) push({.kind = StepKind::kIntegerToFloat});
+  if (is_plain_int32(y)) return push({.kind = StepKind::kFloatToInteger});
   if (is_real(y)) return scale(in_scale);
   if (!is_codes(y)) return push({.kind = StepKind::kTruncate});
   if (is_codes(result_)) return scale(numerics::rescale_multiplier(in_scale, y.codes().scale));
@@ -213,8 +233,8 @@ Link Chain::binary_link(Lowering& lowering, const Node& node, float factor) {
   if (is_channel_constant(other)) {
     const plugin::Borrowed data = lowering.graph.borrow(other);
     link.values.resize(other.count());
-    if (is_real(other)) {
-      read_reals(other, data.get(), 0, 1, other.count(), link.values.data());
+    if (is_real(other) || is_plain_int32(other)) {
+      std::memcpy(link.values.data(), data.get(), other.bytes());
     } else {
       for (int64_t i = 0; i < other.count(); ++i) {
         const auto code = static_cast<int32_t>(read_integer(other, data.get(), i));
@@ -229,12 +249,25 @@ Link Chain::binary_link(Lowering& lowering, const Node& node, float factor) {
   const bool by_channel =
       operand.map.channels > 1 || operand.is_whole(Extent::of(node.output().dims()));
   link.step.source = by_channel ? Source::kMap : Source::kPixel;
-  link.step.storage = operand.map.format.storage;
+  link.step.storage = as_lanes(operand.map).format.storage;
   link.step.zero = operand.map.format.zero;
   link.step.b = factor;
   link.step.operand = static_cast<int32_t>(operands_.size());
   operands_.push_back(operand);
   return link;
+}
+
+void Chain::append_select(Lowering& lowering, const Node& node) {
+  Link link = binary_link(lowering, node, 1);
+  link.step.kind = StepKind::kSelect;
+  link.step.swapped = node.input(1).index() != result_.index();
+  link.step.function = static_cast<int32_t>(operands_.size());
+  links_.push_back(std::move(link));
+  const Tensor condition = node.input(0);
+  operands_.push_back(Extent::of(condition.dims()).channels ==
+                              Extent::of(node.output().dims()).channels
+                          ? broadcast_operand(lowering, condition, node.output())
+                          : Operand{add_broadcast(lowering, condition, node.output())});
 }
 
 void Chain::append_binary(Lowering& lowering, const Node& node) {
@@ -265,7 +298,9 @@ void Chain::append_binary(Lowering& lowering, const Node& node) {
   Step& step = link.step;
   step.function = kind;
   step.swapped = swapped;
-  if (step.source == Source::kMap && kind == TENON_BINARY_ADD) {
+  if (is_plain_int32(result_)) {
+    step.kind = StepKind::kIntegerBinary;
+  } else if (step.source == Source::kMap && kind == TENON_BINARY_ADD) {
     step.kind = sums_codes ? StepKind::kAddCodes : StepKind::kAddMap;
     step.a = std::exchange(before, 1.0F);
   } else if (is_real(result_) && kind == TENON_BINARY_PRELU && !swapped && !link.values.empty()) {

@@ -41,6 +41,8 @@ class Chain {
 
   // Throws a Refusal unless append() can take the node.
   static void check(const Node& node);
+  // A tensor's map as the lanes must load it: int32 stays bits.
+  static Map as_lanes(Map map);
   // Applies an elementwise node that reads result(), which the lanes hold in the node's shape.
   void append(Lowering& lowering, const Node& node);
   // Absorbs the nodes that follow, as far as the kernel has their steps and nothing else reads
@@ -68,6 +70,7 @@ class Chain {
   void conclude(const Node& node);
   void append_unary(const Node& node);
   void append_convert(const Node& node);
+  void append_select(Lowering& lowering, const Node& node);
   void append_binary(Lowering& lowering, const Node& node);
   Link binary_link(Lowering& lowering, const Node& node, float factor);
 

@@ -1,6 +1,7 @@
 // How tensors' elements are stored, and how to read them from the model's own types.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include <tenon/plugin.hpp>
@@ -15,6 +16,12 @@ using plugin::Tensor;
 
 inline bool is_real(const Tensor& tensor) { return tensor.type() == TENON_FLOAT32; }
 bool is_eight_bit(const Tensor& tensor);
+inline bool is_plain_int32(const Tensor& tensor) {
+  return tensor.type() == TENON_INT32 && tensor.quantization() == nullptr;
+}
+inline bool is_clamped(const Node& node) {
+  return std::isfinite(node.clamp_min()) || std::isfinite(node.clamp_max());
+}
 // 8-bit or int16, quantised per tensor.
 bool is_codes(const Tensor& tensor);
 

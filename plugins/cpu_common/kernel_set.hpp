@@ -50,6 +50,11 @@ enum class StepKind : uint8_t {
   kBinary,  // function of x and `source`
   kLookup,  // values[(x + zero) & function]
   kTruncate,
+  kSelect,  // `source` where the bool operand `function` is `swapped`, else x
+  // For these the lanes, and the operand, hold the bits of int32 values.
+  kIntegerBinary,  // ADD, SUB or MUL
+  kIntegerToFloat,
+  kFloatToInteger,
 };
 
 enum class Source : uint8_t {

@@ -33,6 +33,7 @@ Family family(TenonOp op) {
     case TENON_OP_RESIZE: return {check_numbers, lower_resize};
     case TENON_OP_UNARY:
     case TENON_OP_BINARY:
+    case TENON_OP_SELECT:
     case TENON_OP_CONVERT: return {check_elementwise, lower_elementwise};
     case TENON_OP_REDUCE: return {check_reduce, lower_reduce};
     case TENON_OP_ARG_REDUCE: return {check_search, lower_arg_reduce};

@@ -74,6 +74,37 @@ TEST(Elementwise, Chains) {
       {64, kEveryType});
 }
 
+TEST(Elementwise, Integers) {
+  expect_matches_reference(
+      [](Sketch& sketch) {
+        const Shape shape = sketch.shape(static_cast<int>(sketch.integer(1, 4)));
+        Value x = sketch.builder.convert(
+            sketch.input(shape, sketch.pick({TENON_INT32, TENON_INT8, TENON_UINT8})), TENON_INT32);
+        for (int i = 0; i < 2; ++i) {
+          Value other = sketch.operand(broadcastable(sketch, shape), TENON_INT32);
+          if (sketch.chance()) std::swap(x, other);
+          x = sketch.builder.binary(
+              sketch.pick({TENON_BINARY_ADD, TENON_BINARY_SUB, TENON_BINARY_MUL}), x, other);
+        }
+        return Values{sketch.chance() ? x : sketch.builder.convert(x, TENON_FLOAT32)};
+      },
+      {.types = {TENON_FLOAT32}, .tolerance = 0});
+}
+
+TEST(Elementwise, Select) {
+  expect_matches_reference(
+      [](Sketch& sketch) {
+        const Shape shape = sketch.shape(static_cast<int>(sketch.integer(1, 5)));
+        const Value condition = sketch.input(broadcastable(sketch, shape), TENON_BOOL);
+        Value a = follow(sketch,
+                         sketch.input(sketch.chance(0.8F) ? shape : broadcastable(sketch, shape)));
+        Value b = sketch.operand(broadcastable(sketch, shape), TENON_FLOAT32);
+        if (sketch.chance()) std::swap(a, b);
+        return Values{sketch.builder.select(condition, a, b)};
+      },
+      {60, {TENON_FLOAT32}});
+}
+
 TEST(Elementwise, Conversions) {
   expect_matches_reference(
       [](Sketch& sketch) {

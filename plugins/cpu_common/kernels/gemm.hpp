@@ -78,30 +78,37 @@ void gemm_tile(const GemmArgs& args, int pixel, const std::byte* prefetch) {
 }
 
 template <class In, int kRows, int kVectors, bool kNarrow>
-TENON_KERNEL [[gnu::noinline]] void gemm_tiles(const GemmArgs& args, int first, int last) {
+TENON_KERNEL [[gnu::noinline]] void gemm_tiles(const GemmArgs& shared, int first, int last) {
+  const GemmArgs args = shared;  // a local copy cannot alias the stores
   const size_t words = static_cast<size_t>(args.segments) * args.depth;
   const size_t panel_bytes = words * kVectors * kVectorBytes;
-  size_t prefetched = first == 0 ? 0 : panel_bytes;
-  for (int pixel = first; pixel < last; pixel += kRows, prefetched += words * 4 * kPrefetchRate) {
+  constexpr int kFullRows = (kIsFloat<In> ? kFloatTileRows : kCodeTileRows)[kVectors];
+  const size_t tile_prefetch = words * 4 * kPrefetchRate;
+  size_t prefetched = (first + kFullRows - 1) / kFullRows * tile_prefetch;
+  for (int pixel = first; pixel < last; pixel += kRows, prefetched += tile_prefetch) {
     const std::byte* prefetch =
         args.weights + (prefetched < panel_bytes ? panel_bytes + prefetched : 0);
-    gemm_tile<In, kRows, kVectors, kNarrow>(args, smaller(pixel, last - kRows), prefetch);
+    gemm_tile<In, kRows, kVectors, kNarrow>(args, pixel, prefetch);
   }
 }
 
-// Whole tiles, then the smallest tile that covers the rest, stepping back over finished pixels.
+// One tile of at most kRows pixels.
+template <class In, int kRows, int kVectors, bool kNarrow>
+void gemm_rest(const GemmArgs& args, int first, int last) {
+  if (last - first == kRows) return gemm_tiles<In, kRows, kVectors, kNarrow>(args, first, last);
+  if constexpr (kRows > 1) gemm_rest<In, kRows - 1, kVectors, kNarrow>(args, first, last);
+}
+
+// Whole tiles, and then up to two of nearly equal height: a low tile cannot hide its latency.
 template <class In, int kRows, int kVectors, bool kNarrow>
 void gemm(const GemmArgs& args) {
-  constexpr int kHalf = (kRows + 1) / 2;
   const int rest = args.pixels % kRows;
-  const int whole = rest > kHalf && args.pixels > kRows ? args.pixels : args.pixels - rest;
+  const bool shares_rest = rest != 0 && 2 * rest <= kRows && args.pixels > kRows;
+  const int whole = args.pixels - rest - (shares_rest ? kRows : 0);
+  const int middle = shares_rest ? (whole + args.pixels) / 2 : whole;
   if (whole > 0) gemm_tiles<In, kRows, kVectors, kNarrow>(args, 0, whole);
-  if (whole == args.pixels) return;
-  if (rest > 1 && args.pixels >= kHalf) {
-    gemm_tiles<In, kHalf, kVectors, kNarrow>(args, whole, args.pixels);
-  } else {
-    gemm_tiles<In, 1, kVectors, kNarrow>(args, whole, args.pixels);
-  }
+  if (shares_rest) gemm_rest<In, kRows, kVectors, kNarrow>(args, whole, middle);
+  if (rest != 0) gemm_rest<In, kRows, kVectors, kNarrow>(args, middle, args.pixels);
 }
 
 template <class In>

@@ -102,7 +102,8 @@ struct StreamTile {
         };
         if (step.source == Source::kPixel) {
           tile.each([&](F&, int i, int j) {
-            set(i, j, splat(static_cast<float>(read<T>(tile.operand(step, i)) - step.zero)));
+            const T value = read<T>(tile.operand(step, i));
+            set(i, j, splat(static_cast<float>(kIsFloat<T> ? value : value - step.zero)));
           });
         } else {
           tile.each([&](F&, int i, int j) {
@@ -121,12 +122,29 @@ struct StreamTile {
     tile.each([&](F& x, int i, int j) { x = spilled[i * kVectors + j]; });
   }
 
+  void select(const Step& step, const F (&values)[kRows][kVectors]) {
+    const Step condition{.operand = step.function};
+    const float replaced = step.swapped ? 1 : 0;
+    tile.each([&](F& x, int i, int j) {
+      x = tile.template fetch<uint8_t>(tile.operand(condition, i), j) == replaced ? values[i][j]
+                                                                                  : x;
+    });
+  }
+
   void apply_binary_step(const Step& step) {
     F values[kRows][kVectors];
     load_operand(step, values);
     const auto combine = [&](const auto& function) {
       tile.each([&](F& x, int i, int j) { x = function(x, values[i][j]); });
     };
+    if (step.kind == StepKind::kSelect) return select(step, values);
+    if (step.kind == StepKind::kIntegerBinary) {
+      if (step.function == TENON_BINARY_MUL)
+        return combine([](F x, F y) { return F(U(x) * U(y)); });
+      if (step.function == TENON_BINARY_ADD)
+        return combine([](F x, F y) { return F(U(x) + U(y)); });
+      return combine([&](F x, F y) { return F(step.swapped ? U(y) - U(x) : U(x) - U(y)); });
+    }
     switch (step.function) {
       case TENON_BINARY_ADD: return combine([](F x, F y) { return x + y; });
       case TENON_BINARY_MUL: return combine([](F x, F y) { return x * y; });
@@ -155,7 +173,11 @@ struct StreamTile {
                                                : tile.template apply_code_step<int16_t>(step);
       case StepKind::kUnary:
         return through_memory([&](F* x, int count) { apply_unary(step, x, count); });
-      case StepKind::kBinary: return apply_binary_step(step);
+      case StepKind::kBinary:
+      case StepKind::kSelect:
+      case StepKind::kIntegerBinary: return apply_binary_step(step);
+      case StepKind::kIntegerToFloat: return tile.each([](F& x, int, int) { x = to_float(I(x)); });
+      case StepKind::kFloatToInteger: return tile.each([](F& x, int, int) { x = F(to_int(x)); });
       case StepKind::kLookup:
         return tile.each([&](F& x, int, int) {
           x = look_up(step.values, (to_int(x) + step.zero) & step.function);

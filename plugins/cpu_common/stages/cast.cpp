@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace tenon::cpu {
 namespace {
@@ -34,8 +33,8 @@ const Cast* find_cast(const Node& node) {
 
 bool is_cast(const Node& node) {
   return node.op() == TENON_OP_CONVERT && node.input(0).quantization() == nullptr &&
-         node.output().quantization() == nullptr && std::isinf(node.clamp_min()) &&
-         std::isinf(node.clamp_max()) && find_cast(node) != kCasts.end();
+         node.output().quantization() == nullptr && !is_clamped(node) &&
+         find_cast(node) != kCasts.end();
 }
 
 void lower_cast(Lowering& lowering, const Node& node) {

@@ -159,12 +159,13 @@ void lower_elementwise(Lowering& lowering, const Node& node) {
   const auto is_whole = [&](int i) {
     return node.input(i) && node.input(i).count() == result.count();
   };
-  const Tensor first = node.input(!is_whole(0) && is_whole(1) ? 1 : 0);
+  const int data = node.op() == TENON_OP_SELECT ? 1 : 0;
+  const Tensor first = node.input(!is_whole(data) && is_whole(data + 1) ? data + 1 : data);
   const Map input = first.count() == result.count() ? lowering.any_input(first)
                                                     : add_broadcast(lowering, first, result);
   Chain chain(first);
   chain.append(lowering, node);
-  add_elementwise(lowering, input, std::move(chain));
+  add_elementwise(lowering, Chain::as_lanes(input), std::move(chain));
 }
 
 }  // namespace tenon::cpu

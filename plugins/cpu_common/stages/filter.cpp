@@ -76,9 +76,9 @@ void Filter::check(const Node& node, int output_axis, int64_t depth) {
                    "the weights' type has no kernel");
   }
   if (x.quantization() == nullptr) {
-    require(is_eight_bit(x) && q == nullptr && node.output().type() == TENON_INT32 &&
-                std::isinf(node.clamp_min()) && std::isinf(node.clamp_max()),
-            "the only plain integer kernel takes 8 bits to int32");
+    require(
+        is_eight_bit(x) && q == nullptr && node.output().type() == TENON_INT32 && !is_clamped(node),
+        "the only plain integer kernel takes 8 bits to int32");
   } else {
     check_numbers(node);
     require(q != nullptr && (q->count == 1 || (q->axis == output_axis && q->block_size == 0)),

@@ -62,7 +62,7 @@ double Matrix::cycles(int64_t pixels) const {
   double total = 0;
   for (const PanelPlace& place : panels_) {
     const int height = typed.tile_height[place.panel.vectors];
-    const int64_t covered = round_up(pixels, (height + 1) / 2);
+    const int64_t covered = std::max<int64_t>(pixels, height / 2);
     total += static_cast<double>(covered * place.panel.vectors * (words() + 2)) * vector_macs /
              typed.macs_per_cycle;
   }

@@ -196,7 +196,7 @@ class WinogradStage {
     int64_t tiles = 0;
     for (int64_t y = job.rows.begin; y < job.rows.end; y = next_row(y)) tiles += tiling_.columns;
     const int64_t blocks = std::max<int64_t>((tiles + tiling_.block / 2) / tiling_.block, 1);
-    Chunks chunks(std::min(round_up(divide_up(tiles, blocks), 6), capacity_),
+    Chunks chunks(std::min(divide_up(tiles, blocks), capacity_),
                   [&](int32_t count) { finish_block(job, count); });
     for (int64_t y = job.rows.begin; y < job.rows.end; y = next_row(y)) {
       chunks.add(tiling_.columns, [&](int64_t entry, int64_t first, int64_t count) {
