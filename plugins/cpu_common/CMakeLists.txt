@@ -3,8 +3,9 @@ list(FILTER sources EXCLUDE REGEX "/cpu_common/(\\./)?kernels/")
 add_library(tenon_cpu_common OBJECT ${sources})
 target_include_directories(tenon_cpu_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tenon_cpu_common PUBLIC tenon_headers)
-# Packing loops have lengths that are known only at run time, which GCC's -O2 does not vectorise.
-target_compile_options(tenon_cpu_common PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
+# These loop over weights or elements, and -O2 leaves such loops scalar.
+set_source_files_properties(elements.cpp stages/cast.cpp stages/matrix.cpp stages/resize.cpp
+                            stages/winograd.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # Compiles the kernels into namespace ISA of `target`, on the primitives in HEADER. A set that only
 # adds a dot product to another is CODES_ONLY.

@@ -264,10 +264,10 @@ void Chain::append_select(Lowering& lowering, const Node& node) {
   link.step.function = static_cast<int32_t>(operands_.size());
   links_.push_back(std::move(link));
   const Tensor condition = node.input(0);
-  operands_.push_back(Extent::of(condition.dims()).channels ==
-                              Extent::of(node.output().dims()).channels
-                          ? broadcast_operand(lowering, condition, node.output())
-                          : Operand{add_broadcast(lowering, condition, node.output())});
+  // The step reads a condition for each lane.
+  const bool by_lane = condition.count() == node.output().count() || condition.dim(-1) > 1;
+  operands_.push_back(by_lane ? broadcast_operand(lowering, condition, node.output())
+                              : Operand{add_broadcast(lowering, condition, node.output())});
 }
 
 void Chain::append_binary(Lowering& lowering, const Node& node) {
