@@ -1,5 +1,7 @@
 #include "plugins/reference/compiler.hpp"
 
+#include <algorithm>
+
 namespace tenon::reference {
 namespace {
 
@@ -53,10 +55,10 @@ void Compiler::begin(int32_t node) {
 }
 
 Steps Compiler::end() {
-  for (const size_t offset : std::exchange(temporaries_, {})) live_.erase(offset);
+  for (const size_t offset : std::exchange(temporaries_, {})) release(offset);
   for_each_operand(graph_.node(node_), [this](int32_t tensor) {
     const Place& place = places_[tensor];
-    if (place.region == Place::kScratch && last_uses_[tensor] == node_) live_.erase(place.position);
+    if (place.region == Place::kScratch && last_uses_[tensor] == node_) release(place.position);
   });
   for (auto& store : std::exchange(stores_, {})) steps_.push_back(std::move(store));
   return std::exchange(steps_, {});
@@ -91,15 +93,28 @@ Bytes Compiler::write_elements(const Tensor& output) {
 // First fit. An empty array takes room too, so that offsets tell arrays apart.
 Place Compiler::reserve(size_t bytes) {
   const size_t size = (bytes / TENON_ALIGNMENT + 1) * TENON_ALIGNMENT;
-  size_t offset = 0;
-  for (const auto& [begin, length] : live_) {
-    if (begin - offset >= size) break;
-    offset = begin + length;
+  const auto gap = std::ranges::find_if(
+      gaps_, [size](const auto& range) { return range.second - range.first >= size; });
+  if (gap == gaps_.end() || gap->first + size > kMaxBytes) {
+    throw std::length_error("the working buffers are too large");
   }
-  if (offset + size > kMaxBytes) throw std::length_error("the working buffers are too large");
+  const auto [offset, end] = *gap;
+  gaps_.erase(gap);
+  if (offset + size < end) gaps_.emplace(offset + size, end);
   live_.emplace(offset, size);
   scratch_bytes_ = std::max(scratch_bytes_, offset + size);
   return {Place::kScratch, offset};
+}
+
+// Does nothing the second time, as a node may read one tensor twice.
+void Compiler::release(size_t offset) {
+  const auto array = live_.extract(offset);
+  if (!array) return;
+  size_t end = offset + array.mapped();
+  if (const auto after = gaps_.extract(end)) end = after.mapped();
+  const auto next = gaps_.lower_bound(offset);
+  if (next != gaps_.begin() && std::prev(next)->second == offset) offset = std::prev(next)->first;
+  gaps_[offset] = end;
 }
 
 Place Compiler::reserve_temporary(int64_t count, size_t width) {

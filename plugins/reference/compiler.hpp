@@ -125,11 +125,13 @@ class Compiler {
 
   Place reserve(size_t bytes);
   Place reserve_temporary(int64_t count, size_t width);
+  void release(size_t offset);
 
   plugin::Graph graph_;
   std::vector<Place> places_;       // by tensor
   std::vector<int32_t> last_uses_;  // by tensor: the last node that reads or writes it
   std::map<size_t, size_t> live_;   // scratch in use: offset -> size
+  std::map<size_t, size_t> gaps_{{0, SIZE_MAX}};  // the rest of it: offset -> end
   size_t scratch_bytes_ = 0;
 
   int32_t node_ = 0;

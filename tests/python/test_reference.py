@@ -101,3 +101,23 @@ def test_fourier_transforms_of_any_size(size):
     for inverse, oracle in enumerate([np.fft.fft, np.fft.ifft]):
         found = run("DFT", x, inverse=inverse) @ [1, 1j]
         assert_allclose(found, oracle(x @ [1, 1j]), atol=1e-10)
+
+
+def test_scratch_freed_in_small_pieces_serves_a_larger_array():
+    def halves_and_joins(rounds):
+        nodes = []
+        for i in range(rounds):
+            nodes += [
+                node("Split", [f"x{i}"], [f"a{i}", f"b{i}"], num_outputs=2),
+                node("Add", [f"a{i}", f"a{i}"], [f"c{i}"]),
+                node("Neg", [f"b{i}"], [f"d{i}"]),
+                node("Concat", [f"d{i}", f"c{i}"], [f"e{i}"], axis=0),
+                node("Abs", [f"e{i}"], [f"x{i + 1}"]),
+            ]
+        made = model(nodes, {"x0": ("d", x.shape)}, {f"x{rounds}": ("d", x.shape)})
+        return tenon.Session(made, backends=["reference"])
+
+    x = RANDOM.uniform(size=2000)
+    short, long = halves_and_joins(4), halves_and_joins(40)
+    assert_array_equal(long.run([x])[0], x * 2**20)
+    assert long.prepare().arena_bytes == short.prepare().arena_bytes < 4 * x.nbytes
