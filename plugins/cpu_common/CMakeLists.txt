@@ -5,7 +5,7 @@ target_include_directories(tenon_cpu_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tenon_cpu_common PUBLIC tenon_headers)
 # These loop over weights or elements, and -O2 leaves such loops scalar.
 set_source_files_properties(elements.cpp stages/cast.cpp stages/matrix.cpp stages/resize.cpp
-                            stages/winograd.cpp PROPERTIES COMPILE_OPTIONS -O3)
+                            stages/winograd_weights.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # Compiles the kernels into namespace ISA of `target`, on the primitives in HEADER. A set that only
 # adds a dot product to another is CODES_ONLY.

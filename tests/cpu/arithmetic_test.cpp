@@ -27,7 +27,7 @@ TEST(Elementwise, EveryUnary) {
     SCOPED_TRACE(kind);
     expect_matches_reference(
         [=](Sketch& sketch) {
-          const Shape shape = sketch.shape(2);
+          const Shape shape = sketch.chance() ? sketch.shape(2) : Shape{300};
           const float reach = sketch.pick({0.01F, 1.0F, 12.0F});
           const Value x = sketch.is_quantized()
                               ? sketch.input(shape)

@@ -1,5 +1,5 @@
 // The input and output transforms of Winograd's F(m x m, 3 x 3), on the points 0, 1, -1, 2, -2,
-// 1/2 and -1/2. stages/winograd.cpp holds the matching transform of the weights.
+// 1/2 and -1/2. stages/winograd_weights.cpp holds the matching transform of the weights.
 //
 // Codes take the same transforms in integers. Their weights are scaled to be whole, and the scale
 // is divided out at the end. Sums may wrap on the way: only the result has to fit.

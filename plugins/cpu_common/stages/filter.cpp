@@ -75,6 +75,7 @@ void Filter::check(const Node& node, int output_axis, int64_t depth) {
     return require(is_real(weights) || (q != nullptr && is_weight_integer(weights)),
                    "the weights' type has no kernel");
   }
+  require(!is_float(x.type()), "the only float kernel is float32's");
   if (x.quantization() == nullptr) {
     require(
         is_eight_bit(x) && q == nullptr && node.output().type() == TENON_INT32 && !is_clamped(node),
