@@ -35,10 +35,10 @@ struct Exponential {
   }
 };
 
-// Within 4 ULP, for x up to 88.
+// Within 6 ULP, for x up to 88.
 inline F bounded_exp(F x) {
   const Exponential e(greater(splat(-88.0F), x));
-  return fma(e.power, e.fraction, e.power);
+  return e.power * (1 + e.fraction);
 }
 
 // Within 6 ULP.
@@ -66,7 +66,7 @@ inline F tanh(F x) {
   return with_sign_of(abs(e) / (e + 2), x);
 }
 
-// For x >= 0, within 4e-7 absolutely: formula 7.1.26 of Abramowitz and Stegun.
+// For x >= 0, with an absolute error: formula 7.1.26 of Abramowitz and Stegun.
 inline F erfc(F x) {
   const F t = 1 / fma(x, splat(0.3275911F), splat(1.0F));
   return t * bounded_exp(-x * x) *
@@ -81,7 +81,7 @@ inline F erf(F x) {
   return abs(x) < 0.5F ? series : with_sign_of(1 - erfc(abs(x)), x);
 }
 
-// Within 3e-7 * |x| absolutely.
+// These two are within 4e-7 * |x|.
 inline F gelu(F x) {
   const F tail = 0.5F * erfc(abs(x) * 0.707106781F);
   return x * by_sign(x, tail, 1 - tail);
