@@ -49,6 +49,7 @@ Lowering::Lowering(const plugin::Graph& graph, const Machine& machine, const Tun
       std::vector<int32_t>& readers = places_[node.input(i).index()].readers;
       if (readers.empty() || readers.back() != index) readers.push_back(index);
     }
+    if (joins_channels(node)) note_join(index);
   }
   for (int32_t position = 0; const int32_t index : graph.inputs()) {
     const Tensor tensor = graph.tensor(index);
@@ -59,6 +60,20 @@ Lowering::Lowering(const plugin::Graph& graph, const Machine& machine, const Tun
   }
   for (int32_t position = 0; const int32_t index : graph.outputs()) {
     places_[index].output_position = position++;
+  }
+}
+
+void Lowering::note_join(int32_t index) {
+  const Node node = graph.node(index);
+  const bool is_pad = node.op() == TENON_OP_PAD;
+  int64_t first = is_pad ? node.attributes<TenonPad>().begin[node.output().rank() - 1] : 0;
+  for (int i = 0; i < (is_pad ? 1 : node.input_count()); ++i) {
+    Place& place = places_[node.input(i).index()];
+    if (place.joined_by < 0) {
+      place.joined_by = index;
+      place.first_channel = first;
+    }
+    first += node.input(i).dim(-1);
   }
 }
 
@@ -158,14 +173,6 @@ Map Lowering::native_input(const Tensor& tensor) {
   return *place.native;
 }
 
-Map Lowering::slot(const Node& node, int input, const Map& output) {
-  int64_t first = 0;
-  if (node.op() == TENON_OP_PAD)
-    first = node.attributes<TenonPad>().begin[node.output().rank() - 1];
-  for (int i = 0; i < input; ++i) first += node.input(i).dim(-1);
-  return output.channel_range(first, node.input(input).dim(-1));
-}
-
 Map Lowering::caller_output(const Tensor& tensor) {
   return add_buffer(
       Extent::of(tensor.dims()), native_format(tensor),
@@ -188,10 +195,9 @@ Map Lowering::plan_place(const Tensor& tensor, int depth) {
         works_in_callers_memory(result)) {
       return place.planned.emplace(plan_place(result, depth + 1).regrouped(extent));
     }
-    if (!joins_channels(reader)) continue;
-    for (int i = 0; i < (reader.op() == TENON_OP_PAD ? 1 : reader.input_count()); ++i) {
-      if (reader.input(i).index() != tensor.index()) continue;
-      return place.planned.emplace(slot(reader, i, plan_place(result, depth + 1)));
+    if (index == place.joined_by) {
+      return place.planned.emplace(
+          plan_place(result, depth + 1).channel_range(place.first_channel, extent.channels));
     }
   }
   return place.planned.emplace(temporary(extent, format));

@@ -66,8 +66,6 @@ class Lowering {
   Map output(const Tensor& tensor, Stores stores = Stores::kStrided);
   // Makes a tensor a view of memory that other stages write.
   void alias(const Tensor& tensor, const Map& map);
-  // The part of a concatenation's or a channel pad's output that one of its inputs fills.
-  static Map slot(const Node& node, int input, const Map& output);
 
   Map temporary(Extent extent, Format format);
   // On bytes that outlive the program, or that it takes.
@@ -91,10 +89,14 @@ class Lowering {
     std::optional<Map> floats;  // centred codes
     std::vector<int32_t> readers;
     int32_t output_position = -1;
+    // The first node that sets the tensor among other channels, and where.
+    int32_t joined_by = -1;
+    int64_t first_channel = 0;
   };
 
   Lowering(const plugin::Graph& graph, const Machine& machine, const Tuning& tuning);
 
+  void note_join(int32_t index);
   Map add_buffer(Extent extent, Format format, Buffer buffer);
   Map caller_output(const Tensor& tensor);
   Map plan_place(const Tensor& tensor, int depth);

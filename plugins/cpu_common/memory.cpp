@@ -14,20 +14,27 @@ size_t padded(size_t bytes) {
 class Heap {
  public:
   size_t take(size_t bytes) {
-    size_t offset = 0;
-    for (const auto& [begin, end] : taken_) {
-      if (begin - offset >= bytes) break;
-      offset = end;
-    }
-    taken_[offset] = offset + bytes;
+    const auto gap = std::ranges::find_if(
+        gaps_, [bytes](const auto& free) { return free.second - free.first >= bytes; });
+    const auto [offset, end] = *gap;
+    gaps_.erase(gap);
+    if (offset + bytes < end) gaps_[offset + bytes] = end;
     peak_ = std::max(peak_, offset + bytes);
     return offset;
   }
-  void give_back(size_t offset) { taken_.erase(offset); }
+
+  void give_back(size_t offset, size_t bytes) {
+    size_t end = offset + bytes;
+    if (const auto after = gaps_.extract(end)) end = after.mapped();
+    const auto next = gaps_.lower_bound(offset);
+    const bool extends = next != gaps_.begin() && std::prev(next)->second == offset;
+    gaps_[extends ? std::prev(next)->first : offset] = end;
+  }
+
   size_t peak() const { return peak_; }
 
  private:
-  std::map<size_t, size_t> taken_;
+  std::map<size_t, size_t> gaps_{{0, SIZE_MAX}};  // begin -> end
   size_t peak_ = 0;
 };
 
@@ -62,7 +69,9 @@ MemoryPlan plan_memory(const Pipeline& pipeline, const Dataflow& flow, const Sch
       }
     }
     for (int32_t stage = group.first_stage; stage <= group.last_stage; ++stage) {
-      for (const size_t buffer : dying[stage]) heap.give_back(plan.offsets[buffer]);
+      for (const size_t buffer : dying[stage]) {
+        heap.give_back(plan.offsets[buffer], padded(pipeline.buffers[buffer].bytes));
+      }
     }
     plan.worker_bytes = std::max(plan.worker_bytes, used);
   }

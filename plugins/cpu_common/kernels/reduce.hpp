@@ -12,17 +12,15 @@ struct Add {
     return a + b;
   }
 };
-struct Highest {
+template <bool kHighest>
+struct Extreme {
   template <class T>
   T operator()(T a, T b) const {
-    return (b > a) | (b != b) ? b : a;
-  }  // NOLINT(misc-redundant-expression)
-};
-struct Lowest {
-  template <class T>
-  T operator()(T a, T b) const {
-    return (b < a) | (b != b) ? b : a;
-  }  // NOLINT(misc-redundant-expression)
+    const T best = (kHighest ? b > a : b < a) ? b : a;
+    if constexpr (std::is_same_v<T, F>) return is_nan(b) ? b : best;
+    if constexpr (kIsFloat<T>) return __builtin_isnan(b) ? b : best;
+    return best;
+  }
 };
 
 // Combines `count` > 0 items, `stride` elements apart, element by element.
@@ -68,8 +66,8 @@ void reduce_items(const ReduceArgs& args, Combine combine) {
 inline void reduce(const ReduceArgs& args) {
   with_element(args.storage, [&]<class T>(T*) {
     if constexpr (!std::is_same_v<T, int8_t>) {
-      if (args.kind == TENON_REDUCE_MAX) return reduce_items<T>(args, Highest{});
-      if (args.kind == TENON_REDUCE_MIN) return reduce_items<T>(args, Lowest{});
+      if (args.kind == TENON_REDUCE_MAX) return reduce_items<T>(args, Extreme<true>{});
+      if (args.kind == TENON_REDUCE_MIN) return reduce_items<T>(args, Extreme<false>{});
       reduce_items<T>(args, Add{});
     }
   });

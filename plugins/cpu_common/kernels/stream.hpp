@@ -3,7 +3,7 @@
 #pragma once
 
 #include "plugins/cpu_common/kernels/epilogue.hpp"
-#include "plugins/cpu_common/kernels/math.hpp"
+#include "plugins/cpu_common/kernels/reduce.hpp"
 
 namespace tenon::cpu::TENON_ISA {
 
@@ -49,8 +49,8 @@ TENON_KERNEL [[gnu::noinline]] inline void apply_binary(const Step& step, F* x, 
   };
   const auto truth = [](I condition) { return to_float(-condition); };
   switch (step.function) {
-    case TENON_BINARY_MIN: return each([](F a, F b) { return (b < a) | is_nan(b) ? b : a; });
-    case TENON_BINARY_MAX: return each([](F a, F b) { return (b > a) | is_nan(b) ? b : a; });
+    case TENON_BINARY_MIN: return each(Extreme<false>{});
+    case TENON_BINARY_MAX: return each(Extreme<true>{});
     case TENON_BINARY_PRELU: return each([](F a, F b) { return a < 0 ? a * b : a; });
     case TENON_BINARY_FLOOR_DIV: return each([](F a, F b) { return floor(a / b); });
     case TENON_BINARY_EQUAL: return each([&](F a, F b) { return truth(a == b); });

@@ -135,7 +135,7 @@ void lower_pad(Lowering& lowering, const Node& node) {
   }
   const Map from = lowering.input(x);
   const Map to = lowering.output(node.output());
-  const Map middle = Lowering::slot(node, 0, to);
+  const Map middle = to.channel_range(pad.begin[last], from.channels);
   if (from != middle) add_pad(lowering, node, from, middle, last);
   add_fill(lowering, node, to.channel_range(0, pad.begin[last]));
   add_fill(lowering, node, to.channel_range(pad.begin[last] + from.channels, pad.end[last]));
