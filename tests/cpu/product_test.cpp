@@ -13,11 +13,6 @@ Value feature_map(Sketch& sketch, int64_t channels) {
   return sketch.input(shape);
 }
 
-// Small enough that sums of int16 cannot overflow.
-int64_t input_channels(Sketch& sketch) {
-  return sketch.type == TENON_INT16 ? sketch.integer(1, 5) : sketch.channels();
-}
-
 TEST(Convolution, Pointwise) {
   expect_matches_reference(
       [](Sketch& sketch) {
@@ -30,7 +25,7 @@ TEST(Convolution, Pointwise) {
 TEST(Convolution, AnyWindow) {
   expect_matches_reference(
       [](Sketch& sketch) {
-        const Value x = feature_map(sketch, input_channels(sketch));
+        const Value x = feature_map(sketch, sketch.channels());
         const Window window = random_window(sketch, sketch.builder.shape(x), 4);
         return Values{follow(sketch, convolve(sketch, x, window, sketch.channels()))};
       },
@@ -91,7 +86,7 @@ TEST(Convolution, DepthwiseSlidingShapes) {
 TEST(Convolution, Transposed) {
   expect_matches_reference(
       [](Sketch& sketch) {
-        const int64_t channels = input_channels(sketch);
+        const int64_t channels = sketch.channels();
         const int64_t groups = sketch.chance(0.25F) ? channels : 1;
         const Value x = feature_map(sketch, channels);
         return Values{follow(
@@ -115,6 +110,25 @@ TEST(Convolution, Winograd) {
         },
         {.count = 24, .winograd = tile, .tolerance = 1e-4F});
   }
+}
+
+TEST(Convolution, SixteenBitSumsBeyond32Bits) {
+  expect_matches_reference(
+      [](Sketch& sketch) {
+        const Tensor codes =
+            sketch.integers<int16_t>({1, 5, 4, 130}, sketch.pick({-32768, 32000}), 32767);
+        const Value x = sketch.input(codes, {TENON_INT16, 1e-4F, sketch.pick({0, -32768, 1234})});
+        const Tensor large = sketch.integers<int8_t>({9, 3, 3, 130}, 100, 127);
+        const Value weights =
+            sketch.builder.reinterpret(sketch.builder.constant(large), {TENON_INT8, 1e-5F, 0});
+        const Value bias =
+            sketch.builder.constant(sketch.integers<int64_t>({9}, 0, int64_t{1} << 33));
+        const Window window{{}, {}, {}, {}, {}, Padding::kSameUpper};
+        return Values{
+            sketch.builder.conv(x, weights, bias, window, 1, {Encoding(TENON_INT16, 1e-3F, 0)}),
+            follow(sketch, convolve(sketch, x, {{3, 3}}, 20))};
+      },
+      {10, {TENON_INT16}});
 }
 
 TEST(Matmul, BroadcastBatches) {

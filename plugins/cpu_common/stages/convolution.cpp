@@ -13,12 +13,17 @@ constexpr int64_t kMaxDepthwiseCodeTaps = 256;
 // From this depth multiplier on, each channel is a matrix product of its own.
 constexpr int64_t kLeastGroupOutputs = 8;
 
-Chain extended_chain(Lowering& lowering, const Node& node) {
+// Absorbs what follows the node, and has `multiply` compute it all.
+void add_product(Lowering& lowering, const Node& node, Filter filter, const Map& input,
+                 const Multiply& multiply) {
+  if (filter.has_wide_sums(node)) return add_wide_product(lowering, node, filter, input, multiply);
+  filter.weigh_bias(lowering, node, is_depthwise(node) ? 1 << 24 : INT32_MAX);
   Chain chain(node);
   if (node.output().type() != TENON_INT32) {
     chain.extend(lowering, is_real(node.output()) ? Repertoire::kFloat : Repertoire::kCodes);
   }
-  return chain;
+  const Map result = lowering.output(chain.result(), Stores::kOrFloats);
+  multiply({node, filter, input, std::move(chain), result});
 }
 
 bool is_pointwise(const Axis& axis) {
@@ -34,15 +39,6 @@ Map repeat_channels(Lowering& lowering, const Map& map, int64_t times) {
 }
 
 }  // namespace
-
-Product::Product(Lowering& lowering, const Node& node, const Filter& filter, const Map& input)
-    : node(node),
-      filter(filter),
-      input(input),
-      chain(extended_chain(lowering, node)),
-      result(lowering.output(chain.result(), Stores::kOrFloats)) {
-  this->filter.weigh_bias(lowering, node, is_depthwise(node) ? 1 << 24 : INT32_MAX);
-}
 
 int64_t Product::multiply_accumulates() const {
   const bool transposed = node.op() == TENON_OP_CONV_TRANSPOSE;
@@ -75,17 +71,19 @@ void lower_convolution(Lowering& lowering, const Node& node) {
     if (filter.outputs > op.groups)
       input = repeat_channels(lowering, input, filter.outputs / op.groups);
     geometry.lay_column_flat();
-    return add_depthwise(lowering, Product(lowering, node, filter, input), geometry);
+    return add_product(lowering, node, filter, input,
+                       [&](const Product& product) { add_depthwise(lowering, product, geometry); });
   }
-  const Product product(lowering, node, filter, lowering.input(x));
-  if (is_pointwise(geometry.rows) && is_pointwise(geometry.middle) &&
-      is_pointwise(geometry.columns)) {
-    return add_pointwise(lowering, product, op.groups);
-  }
-  if (op.groups == 1 && add_winograd(lowering, product, geometry)) return;
-  if (std::min(filter.outputs, product.input.channels) < lowering.kernels().lanes)
-    geometry.lay_column_flat();
-  add_direct(lowering, product, geometry, op.groups);
+  add_product(lowering, node, filter, lowering.input(x), [&](const Product& product) {
+    if (is_pointwise(geometry.rows) && is_pointwise(geometry.middle) &&
+        is_pointwise(geometry.columns)) {
+      return add_pointwise(lowering, product, op.groups);
+    }
+    if (op.groups == 1 && add_winograd(lowering, product, geometry)) return;
+    if (std::min(filter.outputs, product.input.channels) < lowering.kernels().lanes)
+      geometry.lay_column_flat();
+    add_direct(lowering, product, geometry, op.groups);
+  });
 }
 
 void check_matmul(const Node& node) {
@@ -119,7 +117,8 @@ void lower_matmul(Lowering& lowering, const Node& node) {
       for (int64_t i = 0; i < y.dim(axis); ++i) batches.push_back(outer * size + i % size);
     }
   }
-  add_pointwise(lowering, Product(lowering, node, filter, input), 1, std::move(batches));
+  add_product(lowering, node, filter, input,
+              [&](const Product& product) { add_pointwise(lowering, product, 1, batches); });
 }
 
 }  // namespace tenon::cpu

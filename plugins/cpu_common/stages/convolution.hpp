@@ -15,11 +15,15 @@ struct Product {
   Chain chain;
   Map result;
 
-  // Absorbs what follows the node.
-  Product(Lowering& lowering, const Node& node, const Filter& filter, const Map& input);
-
   int64_t multiply_accumulates() const;
 };
+
+// Adds the stage that computes a product.
+using Multiply = std::function<void(const Product&)>;
+
+// For a node whose filter has_wide_sums().
+void add_wide_product(Lowering& lowering, const Node& node, const Filter& filter, const Map& input,
+                      const Multiply& multiply);
 
 // Pixel p of the result is pixel p of the input times batch batches[p / batch_pixels] of the
 // filter.

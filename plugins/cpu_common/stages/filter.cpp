@@ -88,7 +88,12 @@ void Filter::check(const Node& node, int output_axis, int64_t depth) {
   require(is_weight_integer(weights), "the weights have more than 8 bits");
   require(!bias || bias.type() == TENON_INT32 || bias.type() == TENON_INT64,
           "the bias's type has no kernel");
-  require(largest_sum(node, depth) + kBiasSplit <= INT32_MAX, "the sums could overflow 32 bits");
+  require(255 * largest_centred(weights) * depth + kBiasSplit <= INT32_MAX,
+          "the sums could overflow 32 bits");
+}
+
+bool Filter::has_wide_sums(const Node& node) const {
+  return node.input(0).type() == TENON_INT16 && largest_sum(node, depth) + kBiasSplit > INT32_MAX;
 }
 
 void Filter::weigh_bias(const Lowering& lowering, const Node& node, int64_t limit) {

@@ -34,6 +34,8 @@ struct Filter {
   // outputs, and each sum has `depth` terms.
   static void check(const Node& node, int output_axis, int64_t depth);
 
+  // Whether a node's inputs are 16-bit codes, and their sums could overflow 32 bits.
+  bool has_wide_sums(const Node& node) const;
   // Sets splits_bias if, with this bias, a node's sums could pass `limit`.
   void weigh_bias(const Lowering& lowering, const Node& node, int64_t limit);
 

@@ -246,7 +246,7 @@ Multiplier::Multiplier(Stage& stage, const Node& node, const Filter& filter, con
     input_sums_ = stage.reserve<int32_t>(chunk);
   stage.weight_bytes += matrix.bytes();
   stage.max_parts = static_cast<int>(matrix.panels().size());
-  stage.efficient_pixels = 2 * kPixelGrain;
+  stage.efficient_pixels = 8 * kPixelGrain;
 }
 
 }  // namespace tenon::cpu
