@@ -37,6 +37,9 @@ def write_database(build: Path, files: list[Path]) -> Path:
     }
     if not commands:
         sys.exit("the build compiles none of these files")
+    # With this flag clang would refuse GCC's own warning options. Warnings fail without it too.
+    for entry in commands.values():
+        entry["command"] = entry["command"].replace(" -Werror ", " ")
     database = build / "tidy" / "compile_commands.json"
     database.parent.mkdir(exist_ok=True)
     database.write_text(json.dumps(list(commands.values())))
@@ -47,8 +50,7 @@ def verdict_keys(database: Path) -> dict[Path, str]:
     """For each compiled source, the hash of what decides its verdict."""
     facts: defaultdict[Path, list[str]] = defaultdict(list)
     for entry in json.loads(database.read_text()):
-        # clang-tidy is configured to fail on any warning, with this flag or without.
-        facts[Path(entry["file"])].append(entry["command"].replace(" -Werror ", " "))
+        facts[Path(entry["file"])].append(entry["command"])
     scan = [SCAN_DEPS, f"--compilation-database={database}", "--format=experimental-full"]
     for unit in json.loads(subprocess.check_output(scan))["translation-units"]:
         for command in unit["commands"]:
