@@ -96,7 +96,8 @@ void pack(const Matrix& matrix, int m, int lanes, int32_t zero, const Filter& fi
       filter.read(output, row);
       transform_weights(g, m + 2, row, channels, columns, transformed + c * row_size,
                         width * row_size);
-      const int32_t sum = kIsFloat ? 0 : std::accumulate(row, row + filter.depth, 0);
+      int32_t sum = 0;
+      if constexpr (!kIsFloat) sum = std::accumulate(row, row + filter.depth, 0);
       matrix.pack_bias(filter, output, -int64_t{zero} * sum, packed);
     }
     for (int64_t position = 0; position < positions; ++position) {
