@@ -15,6 +15,11 @@ void check_move(const Node& node) {
   require(bit_width(node.output().type()) >= 8, "4-bit elements are only read as weights");
 }
 
+void check_reshape(const Node& node) {
+  require(node.input(0).type() == node.output().type(), "the element type changes");
+  check_move(node);
+}
+
 void check_reals(const Node& node) { require(is_real(node.input(0)), "the kernel takes float32"); }
 
 void check_search(const Node& node) {

@@ -29,7 +29,6 @@ void lower_arg_reduce(Lowering& lowering, const Node& node);
 void lower_softmax(Lowering& lowering, const Node& node);
 void lower_normalize(Lowering& lowering, const Node& node);
 void lower_recurrent(Lowering& lowering, const Node& node);
-void check_reshape(const Node& node);
 void lower_reshape(Lowering& lowering, const Node& node);
 void lower_transpose(Lowering& lowering, const Node& node);
 void lower_slice(Lowering& lowering, const Node& node);

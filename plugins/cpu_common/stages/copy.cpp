@@ -136,11 +136,6 @@ Map add_broadcast(Lowering& lowering, const Map& from, std::span<const int64_t> 
   return to;
 }
 
-void check_reshape(const Node& node) {
-  require(node.input(0).type() == node.output().type(), "the element type changes");
-  require(bit_width(node.output().type()) >= 8, "4-bit elements are only read as weights");
-}
-
 void lower_reshape(Lowering& lowering, const Node& node) {
   const Extent extent = Extent::of(node.output().dims());
   Map map = lowering.input(node.input(0));

@@ -137,12 +137,8 @@ class DirectStage {
         *kernels_, input_.format,
         {groups, plan.fold * filter.outputs / groups, piece.lines() * (merged ? 1 : plan.taps),
          channels * (merged ? plan.taps : 1)});
-    Matrix::Arrangement arrangement{channels, piece.lines() * plan.taps, {}};
-    for (int64_t lane = 0; lane < plan.fold; ++lane) {
-      for (int64_t i = 0; i < arrangement.count; ++i) {
-        arrangement.taps.push_back(geometry_.kernel_tap(piece, i / plan.taps, lane, i % plan.taps));
-      }
-    }
+    Matrix::Arrangement arrangement{channels, piece.lines() * plan.taps,
+                                    geometry_.kernel_taps(piece)};
     const int weights = stage.read_whole(
         pack_filter(lowering, filter, matrix.packing(filter, std::move(arrangement))));
     chunk_ = std::min(chunk_, matrix.chunk_limit(lowering.machine));

@@ -137,4 +137,16 @@ int64_t Geometry::kernel_tap(const Piece& piece, int64_t line, int64_t lane, int
          column;
 }
 
+std::vector<int64_t> Geometry::kernel_taps(const Piece& piece) const {
+  std::vector<int64_t> taps;
+  for (int64_t lane = 0; lane < piece.columns.fold; ++lane) {
+    for (int64_t line = 0; line < piece.lines(); ++line) {
+      for (int64_t tap = 0; tap < piece.columns.taps; ++tap) {
+        taps.push_back(kernel_tap(piece, line, lane, tap));
+      }
+    }
+  }
+  return taps;
+}
+
 }  // namespace tenon::cpu

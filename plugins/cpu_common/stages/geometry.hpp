@@ -84,6 +84,8 @@ struct Geometry {
 
   // The index among the weights' taps that output `lane` of a folded pixel multiplies a tap by.
   int64_t kernel_tap(const Piece& piece, int64_t line, int64_t lane, int64_t tap) const;
+  // All of them, as [lane][line][tap].
+  std::vector<int64_t> kernel_taps(const Piece& piece) const;
 
   // Calls body(y, x, line_start) for each output line of the piece within `range`: its pixels are
   // x + out_first + j * out_step of row y. line_start(line, input) gives the first pixel of the

@@ -223,10 +223,7 @@ void add_depthwise(Lowering& lowering, const Product& product, const Geometry& g
   for (Piece& piece : geometry.pieces(geometry.columns.phases())) {
     const Layout layout{filter.outputs, lowering.kernels().lanes,
                         piece.lines() * piece.columns.taps};
-    std::vector<int64_t> taps(layout.taps);
-    for (int64_t i = 0; i < layout.taps; ++i) {
-      taps[i] = geometry.kernel_tap(piece, i / piece.columns.taps, 0, i % piece.columns.taps);
-    }
+    const std::vector<int64_t> taps = geometry.kernel_taps(piece);
     const bool is_float = storage == Storage::kFloat;
     Packing packing{
         {'d', is_float ? 1 : 0, layout.taps}, layout.bytes(), filter.depth * sizeof(float)};
