@@ -10,16 +10,22 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
-TIDY, SCAN_DEPS = "clang-tidy-19", "clang-scan-deps-19"
+# Earlier versions match every check against the system headers too, which takes most of their time.
+TIDY, SCAN_DEPS, CLANG = "clang-tidy-22", "clang-scan-deps-22", "clang++-22"
 ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tenon-tidy"
+COMMON_HEADERS = "algorithm cmath filesystem functional map memory mutex ranges unordered_map"
+# Precompiling them costs what it saves on about this many files.
+FILES_PER_PRECOMPILATION = 4
 
 
 @cache
@@ -66,6 +72,26 @@ def verdict_keys(database: Path) -> dict[Path, str]:
     return keys
 
 
+def precompile_headers(database: Path, sources: Collection[Path]) -> None:
+    """Has the C++ sources that share their flags share one parse of the common headers too."""
+    entries = json.loads(database.read_text())
+    by_flags = defaultdict(list)
+    for entry in entries:
+        if Path(entry["file"]) in sources and entry["file"].endswith(".cpp"):
+            by_flags[entry["command"].partition(" -o ")[0]].append(entry)
+    header = database.with_name("common.hpp").resolve()
+    header.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS.split()))
+    for index, (flags, group) in enumerate(by_flags.items()):
+        if len(group) <= FILES_PER_PRECOMPILATION:
+            continue
+        parsed = header.with_suffix(f".{index}.pch")
+        compiler = [CLANG, *shlex.split(flags)[1:], "-w", "-fpch-instantiate-templates"]
+        subprocess.run([*compiler, header, "-o", parsed], check=True)
+        for entry in group:
+            entry["command"] += f" -include-pch {shlex.quote(str(parsed))}"
+    database.write_text(json.dumps(entries))
+
+
 def passes(build: Path, source: Path, key: str) -> bool:
     result = subprocess.run([TIDY, "--quiet", "-p", build, source], capture_output=True, text=True)
     if result.returncode == 0:
@@ -84,6 +110,7 @@ def main() -> int:
     database = write_database(options.build, options.files)
     keys = verdict_keys(database)
     unknown = {source: key for source, key in keys.items() if not (PASSES / key).exists()}
+    precompile_headers(database, unknown)
     PASSES.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = list(pool.map(partial(passes, database.parent), unknown, unknown.values()))
