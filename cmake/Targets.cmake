@@ -10,15 +10,12 @@ endfunction()
 # Builds every bundled plugin.
 add_custom_target(tenon_plugins)
 
-# A plugin library, tenon_plugin_NAME, that exports tenon_plugin() alone. The core finds bundled
-# ones as tenon-plugins/libtenon_NAME.so beside itself; TEST_ONLY ones go to test-plugins/.
+# A plugin library, tenon_plugin_NAME. The core finds bundled ones as
+# tenon-plugins/libtenon_NAME.so beside itself; TEST_ONLY ones go to test-plugins/.
 function(tenon_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "TEST_ONLY" "" "")
   set(target tenon_plugin_${name})
-  add_library(${target} MODULE ${arg_UNPARSED_ARGUMENTS})
-  target_link_libraries(${target} PRIVATE tenon_headers)
-  target_link_options(${target} PRIVATE LINKER:--no-undefined
-                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map)
+  tenon_plugin(${target} ${arg_UNPARSED_ARGUMENTS})
   if(arg_TEST_ONLY)
     set(folder test-plugins)
   else()

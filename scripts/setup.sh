@@ -10,7 +10,7 @@ export CCACHE_BASEDIR=$PWD
 BUILD_PACKAGES=(
   ccache cmake g++ ninja-build
   libboost-filesystem-dev libcli11-dev libcpuinfo-dev libflatbuffers-dev libfmt-dev libgmock-dev
-  libgtest-dev libprotozero-dev libstb-dev nlohmann-json3-dev
+  libgtest-dev libprotozero-dev libstb-dev libxxhash-dev nlohmann-json3-dev
 )
 
 announce() { printf '\n== %s\n' "$*"; }

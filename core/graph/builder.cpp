@@ -84,6 +84,8 @@ std::vector<double> Builder::read_reals(Value x) {
   return widened<double, double>(*state_, convert(x, TENON_FLOAT64));
 }
 
+void Builder::name_nodes(std::string_view name) { state_->name_nodes(name); }
+
 Value Builder::list(Values items) {
   state_->lists.push_back(std::move(items));
   return {kFirstList - static_cast<int32_t>(state_->lists.size() - 1)};

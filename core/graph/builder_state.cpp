@@ -45,9 +45,15 @@ Value Builder::State::add_constant(graph::ConstantPtr constant) {
 
 void Builder::State::begin_step(std::string_view name) {
   step_.name = name;
+  step_.numbers_nodes = false;
   step_.first_tensor = graph.tensors.size();
   step_.first_node = graph.nodes.size();
   step_.first_list = lists.size();
+}
+
+void Builder::State::name_nodes(std::string_view name) {
+  step_.name = name;
+  step_.numbers_nodes = name.empty();
 }
 
 void Builder::State::abandon_step() {
@@ -77,13 +83,18 @@ Value Builder::State::add_node(const graph::Operation& operation, std::span<cons
 
   if (std::ranges::all_of(outputs, [](const Form& form) { return form.count() == 0; })) {
     for (const Form& form : outputs) add_literal(form, nullptr);
-  } else if (std::ranges::all_of(inputs, [&](Value x) { return !x || tensor(x).constant; })) {
+  } else if (!operation.custom &&
+             std::ranges::all_of(inputs, [&](Value x) { return !x || tensor(x).constant; })) {
     graph::Derivation derivation{operation, {}, {outputs.begin(), outputs.end()}};
     derivation.inputs.reserve(inputs.size());
     for (const Value x : inputs) derivation.inputs.push_back(x ? tensor(x).constant : nullptr);
     for (size_t i = 0; i < outputs.size(); ++i) add_constant(constants->derived(derivation, i));
   } else {
     graph::Node node{operation, step_.name};
+    if (step_.numbers_nodes) {
+      node.name = fmt::format("{}_{}", graph::operator_name(operation.op),
+                              graph.nodes.size() - step_.first_node);
+    }
     node.inputs.reserve(inputs.size());
     for (const Value x : inputs) node.inputs.push_back(x.id);
     const auto id = static_cast<graph::NodeId>(graph.nodes.size());

@@ -45,6 +45,8 @@ struct Builder::State {
 
   // Nodes added from here on take this name.
   void begin_step(std::string_view name);
+  // As Builder::name_nodes().
+  void name_nodes(std::string_view name);
   // Removes every node, tensor and list added since begin_step().
   void abandon_step();
   // Does nothing to a list, an absent value or a tensor that has a name.
@@ -61,6 +63,7 @@ struct Builder::State {
   Values sources_before_step(Value x) const;
 
   graph::ConstantStore* constants;
+  const graph::ShapeRule* custom_shapes = nullptr;
   graph::Graph graph;
   std::deque<Values> lists;
 
@@ -72,6 +75,7 @@ struct Builder::State {
 
   struct Step {
     std::string name;
+    bool numbers_nodes = false;
     size_t first_tensor = 0;
     size_t first_node = 0;
     size_t first_list = 0;

@@ -36,8 +36,9 @@ constexpr auto kOperators = std::to_array<std::string_view>({"conv",
                                                              "non_max_suppression",
                                                              "lstm",
                                                              "gru",
-                                                             "fourier"});
-static_assert(kOperators.size() == TENON_OP_FOURIER + 1);
+                                                             "fourier",
+                                                             "custom"});
+static_assert(kOperators.size() == TENON_OP_CUSTOM + 1);
 
 constexpr auto kUnaryKinds = std::to_array<std::string_view>(
     {"clamp", "abs",      "neg",        "sign",  "floor",        "ceil",
@@ -84,15 +85,32 @@ std::string_view kind_name(const Operation& operation) {
     case TENON_OP_REDUCE: return kReduceKinds.at(operation.as<TenonReduce>().kind);
     case TENON_OP_ARG_REDUCE: return kReduceKinds.at(operation.as<TenonArgReduce>().kind);
     case TENON_OP_CUMULATE: return kReduceKinds.at(operation.as<TenonCumulate>().kind);
+    case TENON_OP_CUSTOM: return operation.custom->name;
     default: return {};
   }
 }
 
 }  // namespace
 
+std::string_view operator_name(TenonOp op) { return kOperators.at(op); }
+
+std::vector<std::string> operator_names() {
+  std::vector<std::string> names(kOperators.begin(), kOperators.end());
+  const auto add = [&](TenonOp op, std::span<const std::string_view> kinds) {
+    for (const std::string_view kind : kinds)
+      names.push_back(fmt::format("{}.{}", operator_name(op), kind));
+  };
+  add(TENON_OP_UNARY, kUnaryKinds);
+  add(TENON_OP_BINARY, kBinaryKinds);
+  add(TENON_OP_POOL, kPoolKinds);
+  for (const TenonOp op : {TENON_OP_REDUCE, TENON_OP_ARG_REDUCE, TENON_OP_CUMULATE})
+    add(op, kReduceKinds);
+  return names;
+}
+
 std::string display_name(const Operation& operation) {
   const std::string_view kind = kind_name(operation);
-  return fmt::format("{}{}{}", kOperators.at(operation.op), kind.empty() ? "" : ".", kind);
+  return fmt::format("{}{}{}", operator_name(operation.op), kind.empty() ? "" : ".", kind);
 }
 
 std::vector<int32_t> use_counts(const Graph& graph) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <new>
 #include <string>
@@ -66,11 +67,18 @@ class Attributes {
   size_t size_ = 0;
 };
 
+// What the pointers of a TenonCustom refer to.
+struct Custom {
+  std::string name;
+  std::string options;
+};
+
 // What a node does, apart from the tensors that it does it to.
 struct Operation {
   TenonOp op = TENON_OP_RESHAPE;
   Attributes attributes;
   Clamp clamp;
+  std::shared_ptr<const Custom> custom;  // null for Tenon's own operators
 
   template <class Struct>
   const Struct& as() const {
@@ -85,8 +93,8 @@ struct Node : Operation {
   std::vector<TensorId> outputs;
 };
 
-// Every node is valid, has an input that is not constant, and follows those that it depends on.
-// The containers keep references valid as they grow.
+// Every node is valid and follows those that it depends on. Unless custom, it has an input that is
+// not constant. The containers keep references valid as they grow.
 struct Graph {
   std::deque<GraphTensor> tensors;
   std::deque<Node> nodes;
@@ -94,8 +102,15 @@ struct Graph {
   std::vector<TensorId> outputs;  // may repeat, and may be inputs or constants
 };
 
-// As "conv" or "binary.add".
+// The outputs of a custom node, from a graph of that node alone, which has none yet. Throws Error.
+using ShapeRule = std::function<std::vector<Form>(const Graph&)>;
+
+// As "conv" or "binary".
+std::string_view operator_name(TenonOp op);
+// As "conv", "binary.add" or "custom.NAME".
 std::string display_name(const Operation& operation);
+// All that those two can give, but for the names of custom operators.
+std::vector<std::string> operator_names();
 
 // For each tensor, how many node inputs and graph outputs it is.
 std::vector<int32_t> use_counts(const Graph& graph);

@@ -5,6 +5,7 @@
 
 #include <tenon/tensor.hpp>
 
+#include "core/graph/device.hpp"
 #include "core/graph/require.hpp"
 
 namespace tenon {
@@ -77,20 +78,37 @@ Tensor::Tensor(Type type, Shape shape) : type_(type), shape_(std::move(shape)) {
   data_ = {memory, [](void* data) { operator delete(data, kAlignment); }};
 }
 
-Tensor::Tensor(Type type, Shape shape, std::shared_ptr<void> data)
-    : type_(type), shape_(std::move(shape)), data_(std::move(data)) {
+Tensor::Tensor(Type type, Shape shape, std::shared_ptr<void> data, const Device* device)
+    : type_(type), shape_(std::move(shape)), data_(std::move(data)), device_(device) {
   require(bytes() == 0 || data_ != nullptr, "a tensor of shape {} has no data", shape_);
 }
 
 Tensor Tensor::copy_of(const TensorView& view) {
   Tensor copy(view.type, Shape(view.shape.begin(), view.shape.end()));
-  std::copy_n(static_cast<const std::byte*>(view.data), copy.bytes(),
-              static_cast<std::byte*>(copy.data()));
+  copy.assign(view);
   return copy;
+}
+
+void Tensor::assign(const TensorView& from) const {
+  if (from.type != type_ || !std::ranges::equal(from.shape, shape_)) {
+    graph::fail("{} {} cannot be copied into {} {}", type_name(from.type), to_string(from.shape),
+                type_name(type_), shape_);
+  }
+  const size_t size = bytes();
+  if (size == 0) return;
+  require(data() != nullptr && from.data != nullptr, "a tensor of shape {} has no data", shape_);
+  if (device_ != nullptr) {
+    device_->upload(data(), from.device != nullptr ? copy_of(from).data() : from.data, size);
+  } else if (from.device != nullptr) {
+    from.device->download(const_cast<void*>(from.data), data(), size);
+  } else {
+    std::memmove(data(), from.data, size);
+  }
 }
 
 void Tensor::expect(Type type) const {
   require(type == type_, "a tensor of {} was read as {}", type_name(type_), type_name(type));
+  require(device_ == nullptr, "a tensor on a device can be read only through Tensor::copy_of()");
 }
 
 }  // namespace tenon

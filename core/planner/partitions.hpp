@@ -11,6 +11,8 @@ namespace tenon::planner {
 struct Partition {
   int backend = 0;
   std::vector<graph::NodeId> nodes;  // in the graph's order, which keeps fusable nodes adjacent
+
+  auto operator<=>(const Partition&) const = default;
 };
 
 // In dependency order. Each partition takes every node of its backend that does not wait for a

@@ -1,56 +1,77 @@
 // An opened plugin.
 #pragma once
 
-#include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include <tenon/tensor.hpp>
+#include <tenon/tenon.hpp>
 
+#include "core/graph/device.hpp"
+#include "core/planner/assignment.hpp"
 #include "core/runtime/cpu_limits.hpp"
 #include "core/runtime/plugin_library.hpp"
 
 namespace tenon {
 
+class DiskCache;
+
 // A plugin's text, whether or not it was terminated.
 std::string text_of(const TenonReason& reason);
 
-// To standard error.
-void warn(std::string_view text);
-
-class Backend {
+class Backend final : public Device {
  public:
-  using Options = std::map<std::string, std::string>;
-
   // The plugin did not load, or this machine cannot use it.
   struct Unavailable : Error {
     using Error::Error;
   };
 
-  // Throws Unavailable, or Error for bad options or a fault, with the plugin's reason.
-  Backend(const PluginLibrary& library, Options options, int thread_count);
+  // Throws Unavailable, or Error for bad options or a fault, with the plugin's reason. `config` and
+  // `cache` must outlive it.
+  Backend(const PluginLibrary& library, const Config& config, DiskCache& cache);
   Backend(const Backend&) = delete;
   Backend& operator=(const Backend&) = delete;
-  ~Backend() { table_->close(handle_); }
+  ~Backend() { table_.close(handle_); }
 
-  const std::string& name() const { return name_; }
-  const TenonPlugin& table() const { return *table_; }
+  // The one whose services these are.
+  static const Backend& of(const TenonHost& host) { return *static_cast<Backend*>(host.context); }
+
+  const std::string& name() const { return info_.name; }
+  const BackendInfo& info() const { return info_; }
+  const Config& config() const { return *config_; }
+  const planner::TransferCost& transfer_cost() const { return transfer_cost_; }
+  const TenonPlugin& table() const { return table_; }
   TenonBackend* handle() const { return handle_; }
   // Equal for backends that may share cached weights.
   const std::string& identity() const { return identity_; }
+  // Null if it has no memory of its own.
+  const Device* device() const { return info_.has_memory ? this : nullptr; }
 
-  // Why it cannot run the node, or nothing if it can.
-  std::optional<std::string> objection(const TenonGraph& graph, int32_t node) const;
+  planner::Answer ask(const TenonGraph& graph, int32_t node) const;
+  // Of an operator that info() lists.
+  std::vector<graph::Form> custom_shapes(const TenonGraph& node) const;
+
+  std::shared_ptr<void> allocate(size_t bytes) const override;
+  void upload(void* buffer, const void* from, size_t bytes) const override;
+  void download(void* buffer, void* to, size_t bytes) const override;
 
  private:
-  std::string name_;
+  void offer_services();
+  void open();
+  void read_properties();
+  std::string cache_key(const void* key, size_t size) const;
+  void check(TenonStatus status, std::string_view action, const TenonReason& reason) const;
+
+  BackendInfo info_;
+  const Config* config_;
+  DiskCache* cache_;
   std::string identity_;
-  Options options_;  // the plugin may keep pointers into them
+  planner::TransferCost transfer_cost_;
   Cpus cpus_ = allowed_cpus();
   TenonHost host_;
-  const TenonPlugin* table_;
+  TenonPlugin table_;
   TenonBackend* handle_ = nullptr;
 };
+
+using Backends = std::span<const std::unique_ptr<const Backend>>;
 
 }  // namespace tenon

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <fmt/core.h>
 
+#include "core/graph/device.hpp"
+
 namespace tenon {
 namespace {
 
@@ -65,7 +67,12 @@ std::shared_ptr<void> allocate_elements(size_t bytes, std::pmr::memory_resource&
 void copy_elements(Datum& tensor, std::pmr::memory_resource& memory) {
   const size_t bytes = tensor.bytes();
   std::shared_ptr<void> copy = allocate_elements(bytes, memory);
-  if (bytes != 0) std::memcpy(copy.get(), tensor.data.get(), bytes);
+  if (tensor.device != nullptr) {
+    tensor.device->download(const_cast<void*>(tensor.data.get()), copy.get(), bytes);
+  } else if (bytes != 0) {
+    std::memcpy(copy.get(), tensor.data.get(), bytes);
+  }
+  tensor.device = nullptr;
   tensor.data = std::move(copy);
 }
 

@@ -22,6 +22,7 @@ struct Datum {
   bool is_tensor() const { return kind == Kind::kTensor; }
   std::span<const int64_t> shape() const { return {dims.data(), rank}; }
   size_t bytes() const { return byte_count(encoding.type, element_count(shape())); }
+  TensorView view() const { return {encoding.type, shape(), data.get(), device}; }
   std::span<const Datum> items() const {
     return {static_cast<const Datum*>(data.get()), item_count};
   }
@@ -37,6 +38,7 @@ struct Datum {
   // A tensor's elements or a list's items. It may be null for a constant, and it owns nothing when
   // the elements are the caller's.
   std::shared_ptr<const void> data;
+  const Device* device = nullptr;  // if not null, `data` is its handle
   graph::ConstantPtr constant;
 };
 
@@ -47,7 +49,7 @@ inline bool is_borrowed(const std::shared_ptr<const void>& data) { return data.u
 
 // Uninitialised, and aligned to TENON_ALIGNMENT. `memory` must outlive them.
 std::shared_ptr<void> allocate_elements(size_t bytes, std::pmr::memory_resource& memory);
-// Gives a tensor its own copy of its elements.
+// Gives a tensor its own copy of its elements, in the host's memory.
 void copy_elements(Datum& tensor, std::pmr::memory_resource& memory);
 
 // All that a specialisation depends on.

@@ -51,8 +51,6 @@ void check_input(const TensorInfo& declared, const TensorView& given) {
   }
 }
 
-}  // namespace
-
 void check_input_count(const Signature& signature, size_t count) {
   if (count == signature.inputs.size()) return;
   std::string message = fmt::format(
@@ -64,9 +62,32 @@ void check_input_count(const Signature& signature, size_t count) {
   throw Error(message);
 }
 
+}  // namespace
+
 void check_inputs(const Signature& signature, std::span<const TensorView> inputs) {
   check_input_count(signature, inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) check_input(signature.inputs[i], inputs[i]);
+}
+
+std::vector<TensorView> checked_placeholders(const Signature& signature,
+                                             std::span<const Shape> shapes) {
+  check_input_count(signature, shapes.size());
+  std::vector<TensorView> inputs(shapes.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    inputs[i] = {signature.inputs[i].encoding.type, shapes[i]};
+  check_inputs(signature, inputs);
+  return inputs;
+}
+
+size_t find_signature(std::span<const Signature> signatures, std::string_view name) {
+  if (name.empty()) return 0;
+  const auto found = std::ranges::find(signatures, name, &Signature::name);
+  if (found != signatures.end()) return found - signatures.begin();
+  std::string known;
+  for (const Signature& signature : signatures) {
+    known += fmt::format("{}'{}'", known.empty() ? "" : ", ", signature.name);
+  }
+  throw Error(fmt::format("the model has no signature '{}'; it has {}", name, known));
 }
 
 std::string describe_overrides(const Signature& signature, std::span<const TensorView> inputs) {

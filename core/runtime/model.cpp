@@ -45,7 +45,12 @@ Model Model::build(std::vector<TensorInfo> inputs, std::vector<std::string> outp
     function->outputs.push_back(add_slot(name));
     entry.outputs.push_back({.name = std::move(name), .has_rank = false});
   }
-  function->steps.push_back({"body", "", function->inputs, function->outputs, std::move(body)});
+  if (!body) throw Error("the model's body is an empty function");
+  const Lowering numbered = [body = std::move(body)](Builder& b, const Values& values) {
+    b.name_nodes("");
+    return body(b, values);
+  };
+  function->steps.push_back({"body", "", function->inputs, function->outputs, numbered});
   return Model(Recipe{.entries = {std::move(entry)}});
 }
 

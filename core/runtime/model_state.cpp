@@ -44,7 +44,7 @@ void Model::State::add_entry(const Entry& entry) {
   std::ranges::for_each(entry.inputs, check_declaration);
   entries.push_back(&routine);
   signatures.push_back({entry.name, entry.inputs, entry.outputs});
-  infer_outputs(signatures.back(), routine, initial_state, weights.constants);
+  infer_outputs(signatures.back(), routine, initial_state, {weights.constants});
 }
 
 Model::State::Callable Model::State::with_outputs(const std::vector<std::string>& names) {
@@ -81,8 +81,13 @@ Model::State::Callable Model::State::with_outputs(const std::vector<std::string>
 
   const std::lock_guard lock(mutex_);
   callable.routine = &routines_.add(&function, slots);
-  infer_outputs(callable.signature, *callable.routine, initial_state, weights.constants);
+  infer_outputs(callable.signature, *callable.routine, initial_state, {weights.constants});
   return callable;
+}
+
+std::vector<std::string> Model::State::node_names() {
+  const std::lock_guard lock(mutex_);
+  return routines_.node_names();
 }
 
 std::shared_ptr<Plans> Model::State::plans_on(

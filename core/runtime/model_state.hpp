@@ -26,6 +26,8 @@ struct Model::State : std::enable_shared_from_this<State> {
 
   // The default signature, with these tensors as its outputs.
   Callable with_outputs(const std::vector<std::string>& names);
+  // Of the steps that compute, in any function.
+  std::vector<std::string> node_names();
   std::shared_ptr<Plans> plans_on(const std::shared_ptr<const Runtime::State>& runtime);
 
   Weights weights;

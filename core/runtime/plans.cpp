@@ -1,6 +1,11 @@
 #include "core/runtime/plans.hpp"
 
+#include <fmt/core.h>
+
+#include "core/config/nearest.hpp"
 #include "core/passes/optimize.hpp"
+#include "core/runtime/custom_operators.hpp"
+#include "core/runtime/log.hpp"
 #include "core/runtime/model_state.hpp"
 #include "core/runtime/pages.hpp"
 #include "core/runtime/runtime_state.hpp"
@@ -28,7 +33,49 @@ std::span<Binding> results_read_by_runner(Stage& stage) {
       .first(kLoopControls + std::get<Loop>(step.action).carried_count);
 }
 
+std::vector<std::string> node_names(const graph::Graph& graph) {
+  std::vector<std::string> names(graph.nodes.size());
+  std::ranges::transform(graph.nodes, names.begin(), &graph::Node::name);
+  return names;
+}
+
 }  // namespace
+
+Workshop Plans::workshop() const { return {model_->weights.constants, &runtime_->custom_shapes}; }
+
+void Plans::check_fit() const {
+  require_custom_operators(model_->recipe.custom_operators, runtime_->custom_operators);
+  if (!model_->recipe.format.empty() && checks_node_overrides()) check_node_overrides({});
+}
+
+bool Plans::checks_node_overrides() const {
+  return !runtime_->config.node_backends.empty() && !runtime_->config.allow_unknown_nodes;
+}
+
+// `names` are valid too, besides those of the model's steps.
+void Plans::check_node_overrides(std::vector<std::string> names) const {
+  std::ranges::move(model_->node_names(), std::back_inserter(names));
+  std::ranges::sort(names);
+  for (const auto& [name, backends] : runtime_->config.node_backends) {
+    if (std::ranges::binary_search(names, name)) continue;
+    throw runtime_->config_error(
+        name, fmt::format("the model has no node '{}'{}", name, did_you_mean(name, names)));
+  }
+}
+
+// Only the graph of a whole model shows every node, and so the overrides that have no effect.
+void Plans::optimize_whole_model(graph::Graph& graph) const {
+  check_node_overrides(node_names(graph));
+  passes::optimize(graph, model_->weights.constants);
+  std::vector<std::string> names = node_names(graph);
+  std::ranges::sort(names);
+  for (const auto& [name, backends] : runtime_->config.node_backends) {
+    if (std::ranges::binary_search(names, name)) continue;
+    const std::string note =
+        fmt::format("node '{}' was fused or folded away, so its override has no effect", name);
+    log(runtime_->config, TENON_LOG_WARNING, runtime_->config_error(name, note).what());
+  }
+}
 
 Site& Plans::site_at(const Position& position) {
   const std::lock_guard lock(mutex_);
@@ -41,13 +88,18 @@ Site& Plans::site_at(const Position& position) {
   return site;
 }
 
-std::shared_ptr<const Stage> Plans::compile(Specialization specialization) {
+std::shared_ptr<const Stage> Plans::compile(const Site& site, Specialization specialization) {
   Weights& weights = model_->weights;
-  passes::optimize(specialization.graph, weights.constants);
+  if (checks_node_overrides() && specialization.next.empty() &&
+      site.position == Position{{model_->entries[0], 0}}) {
+    optimize_whole_model(specialization.graph);
+  } else {
+    passes::optimize(specialization.graph, weights.constants);
+  }
   note_constants(specialization.results, specialization.graph);
 
   std::shared_ptr<Stage> stage(
-      new Stage{Executable(std::move(specialization.graph), runtime_->chosen, weights),
+      new Stage{Executable(std::move(specialization.graph), *runtime_, weights),
                 std::move(specialization.results)});
   stage->footprint = stage->executable.footprint();
   if (!specialization.next.empty()) stage->next = &site_at(specialization.next);
@@ -66,7 +118,7 @@ std::shared_ptr<const Stage> Plans::stage(Site& site, const Key& key, std::span<
   const std::lock_guard lock(site.mutex);
   if (const auto* known = site.stages.find(key)) return *known;
   const size_t packed_before = model_->weights.cache.bytes_filled();
-  auto stage = compile(specialize(site.position, live, model_->weights.constants));
+  auto stage = compile(site, specialize(site.position, live, workshop()));
   // The allocator would keep the transposed or converted copies that packing has freed.
   constexpr size_t kWorthTrimming = size_t{1} << 20;
   if (model_->weights.cache.bytes_filled() - packed_before > kWorthTrimming) trim_heap();

@@ -47,6 +47,12 @@ class Plans {
   Plans(std::shared_ptr<Model::State> model, std::shared_ptr<const Runtime::State> runtime)
       : model_(std::move(model)), runtime_(std::move(runtime)) {}
 
+  Model::State& model() const { return *model_; }
+  Workshop workshop() const;
+  // Throws Error if the model needs a custom operator that the runtime lacks, or is a file without
+  // a node that the config names.
+  void check_fit() const;
+
   Site& entry_of(const Routine& routine) { return site_at({{&routine, 0}}); }
 
   // Specialises and compiles it, unless it is known. `key` is that of `live`.
@@ -57,7 +63,10 @@ class Plans {
 
  private:
   Site& site_at(const Position& position);
-  std::shared_ptr<const Stage> compile(Specialization specialization);
+  bool checks_node_overrides() const;
+  void check_node_overrides(std::vector<std::string> names) const;
+  void optimize_whole_model(graph::Graph& graph) const;
+  std::shared_ptr<const Stage> compile(const Site& site, Specialization specialization);
 
   std::shared_ptr<Model::State> model_;
   std::shared_ptr<const Runtime::State> runtime_;

@@ -6,14 +6,14 @@
 
 #include <tenon/tenon.hpp>
 
-#include "core/runtime/program.hpp"
+#include "core/runtime/watcher.hpp"
 
 namespace tenon {
 
-class Profiler {
+class Profiler final : public Watcher {
  public:
   // Runs a partition, and gives it one span if its plugin records none.
-  void run(const Program& program, TenonInstance* instance, TenonRun run);
+  void run(const Program& program, TenonInstance* instance, TenonRun run) override;
 
   // In order of their beginning, which counts from this object's construction.
   std::vector<Span> finish() &&;

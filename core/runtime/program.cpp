@@ -10,14 +10,13 @@ Program::Program(const Backend& backend, const graph::Graph& graph,
       graph_(&graph),
       nodes_(std::move(nodes)),
       view_(graph, nodes_, uses),
-      loans_(graph, view_, weights, backend.identity()) {
+      loans_(graph, view_, weights, backend.identity(), &backend) {
   TenonReason reason{};
   const TenonStatus status =
       backend.table().create(backend.handle(), &view_.abi(), &handle_, &scratch_bytes_, &reason);
   if (status == TENON_OK) return;
   loans_.rethrow_failure();
-  if (status != TENON_REFUSED) warn(failure_to("create", reason));
-  throw Refused(text_of(reason));
+  throw NotCreated(failure_to("create", reason), text_of(reason), status == TENON_REFUSED);
 }
 
 std::string Program::description() const {

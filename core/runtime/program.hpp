@@ -16,8 +16,12 @@ namespace tenon {
 class Program {
  public:
   // The backend would not or could not create the program, though another might.
-  struct Refused : Error {
-    using Error::Error;
+  struct NotCreated : Error {
+    NotCreated(const std::string& message, std::string plugins_reason, bool refused)
+        : Error(message), reason(std::move(plugins_reason)), is_refusal(refused) {}
+
+    std::string reason;
+    bool is_refusal;  // and not a fault
   };
   using Instance = std::unique_ptr<TenonInstance, void (*)(TenonInstance*)>;
 
@@ -29,7 +33,6 @@ class Program {
   ~Program() { backend_->table().destroy(handle_); }
 
   const Backend& backend() const { return *backend_; }
-  const std::vector<graph::NodeId>& nodes() const { return nodes_; }
   const graph::GraphView& view() const { return view_; }
   size_t scratch_bytes() const { return scratch_bytes_; }
   size_t exclusive_weight_bytes() const { return loans_.exclusive_bytes(); }

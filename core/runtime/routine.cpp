@@ -249,6 +249,16 @@ std::vector<const Routine*> Routines::add_callees(const Instruction& instruction
   return {};
 }
 
+std::vector<std::string> Routines::node_names() const {
+  std::vector<std::string> names;
+  for (const auto& [key, routine] : routines_) {
+    for (const Instruction& instruction : routine.instructions) {
+      if (!instruction.step->inputs.empty()) names.push_back(instruction.name);
+    }
+  }
+  return names;
+}
+
 std::map<std::string, int64_t> Routines::operator_counts() const {
   std::set<const Function*> functions;
   for (const auto& [key, routine] : routines_) functions.insert(routine.function);

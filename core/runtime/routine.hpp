@@ -61,6 +61,8 @@ class Routines {
 
   // How many steps of the functions added have each operator.
   std::map<std::string, int64_t> operator_counts() const;
+  // Of their instructions, but for constants.
+  std::vector<std::string> node_names() const;
 
  private:
   const Routine& add(const Function& function, const std::vector<Slot>& outputs,

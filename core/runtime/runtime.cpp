@@ -1,104 +1,91 @@
-// Runtime: choosing backends among the plugins found.
+// Runtime: what hosts can ask of the backends without a session.
 #include <algorithm>
 #include <fmt/core.h>
 
-#include "core/runtime/cpu_limits.hpp"
-#include "core/runtime/processor.hpp"
+#include "core/passes/optimize.hpp"
+#include "core/runtime/as_error.hpp"
+#include "core/runtime/explanation.hpp"
+#include "core/runtime/input_check.hpp"
+#include "core/runtime/model_state.hpp"
 #include "core/runtime/runtime_state.hpp"
-#include "core/runtime/worker_pool.hpp"
+#include "core/runtime/specializer.hpp"
+#include "core/runtime/trial.hpp"
 
 namespace tenon {
 namespace {
 
-int settle_thread_count(int requested) {
-  if (requested < 0 || requested > kMaxThreads) {
-    throw Error(fmt::format("threads must be from 1 to {}, or 0 for the default, not {}",
-                            kMaxThreads, requested));
+const Backend* find_chosen(const Runtime::State& state, std::string_view name) {
+  const auto found = std::ranges::find(state.chosen, name, &Backend::name);
+  return found == state.chosen.end() ? nullptr : found->get();
+}
+
+Plan survey_of(const Runtime::State& runtime, Model::State& model, size_t entry,
+               std::span<const TensorView> inputs) {
+  const Workshop workshop{model.weights.constants, &runtime.custom_shapes};
+  std::vector<Datum> arguments;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    arguments.push_back(Datum::tensor(model.signatures[entry].inputs[i].encoding, inputs[i].shape));
   }
-  return requested == 0 ? std::min(default_thread_count(), kMaxThreads) : requested;
-}
+  append_made_up_state(model.initial_state, workshop, arguments);
+  Specialization stage = specialize({{model.entries[entry], 0}}, arguments, workshop);
+  passes::optimize(stage.graph, workshop.constants);
 
-const PluginLibrary& find_plugin(const Runtime::State& state, std::string_view name) {
-  const auto found = std::ranges::find(state.plugins, name, &PluginLibrary::name);
-  if (found != state.plugins.end()) return *found;
-  std::string known;
-  for (const PluginLibrary& plugin : state.plugins) {
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", plugin.name);
-    if (plugin.table == nullptr) known += fmt::format(" (not loaded: {})", plugin.failure);
-  }
-  throw Error(
-      fmt::format("there is no backend '{}'; found: {}", name, known.empty() ? "none" : known));
-}
-
-std::unique_ptr<const Backend> open(const Config& config, const PluginLibrary& plugin) {
-  const auto options = config.options.find(plugin.name);
-  return std::make_unique<Backend>(
-      plugin, options == config.options.end() ? Backend::Options{} : options->second,
-      config.threads);
-}
-
-bool is_chosen(const Runtime::State& state, std::string_view name) {
-  return std::ranges::any_of(state.chosen, [&](const auto& one) { return one->name() == name; });
-}
-
-enum class Need : uint8_t { kRequired, kIfAvailable };
-
-void choose(Runtime::State& state, std::string_view name, Need need) {
-  if (is_chosen(state, name)) return;
-  const PluginLibrary& plugin = find_plugin(state, name);
-  try {
-    state.chosen.push_back(open(state.config, plugin));
-  } catch (const Backend::Unavailable& cause) {
-    const std::string message =
-        fmt::format("backend '{}' is not available: {}", name, cause.what());
-    if (need == Need::kRequired) throw Error(message);
-    warn(message);
-  } catch (const Error& cause) {
-    throw Error(fmt::format("backend '{}' failed to open: {}", name, cause.what()));
-  }
+  const graph::GraphView whole(stage.graph);
+  const planner::Assignment assignment = runtime.assign(stage.graph, whole);
+  const std::vector<int> backends = assignment.choose();
+  Plan plan = explain(stage.graph, planner::partition(stage.graph, backends),
+                      assignment.decisions(backends), runtime.chosen);
+  plan.complete = stage.next.empty();
+  return plan;
 }
 
 }  // namespace
 
 std::string_view version() { return TENON_VERSION; }
 
-Runtime::Runtime(const Config& config) : state_(std::make_shared<State>()) {
-  State& state = *state_;
-  state.config = config;
-  state.config.threads = settle_thread_count(config.threads);
-  state.plugins = load_plugins(config.plugins);
-  for (const auto& [backend, options] : config.options) {
-    try {
-      find_plugin(state, backend);
-    } catch (const Error& error) {
-      throw Error(fmt::format("an option names an unknown backend: {}", error.what()));
-    }
-  }
-
-  for (const std::string& name : config.backends) choose(state, name, Need::kRequired);
-  if (config.backends.empty()) {
-    if (std::ranges::count(state.plugins, processor::kBackend, &PluginLibrary::name) != 0) {
-      choose(state, processor::kBackend, Need::kIfAvailable);
-    }
-    choose(state, "reference", Need::kRequired);
-  }
-}
+Runtime::Runtime(const Config& config)
+    : state_(as_error([&] { return std::make_shared<State>(config); })) {}
 
 int Runtime::threads() const { return state_->config.threads; }
+
+std::vector<BackendInfo> Runtime::chosen() const {
+  std::vector<BackendInfo> infos(state_->chosen.size());
+  std::ranges::transform(state_->chosen, infos.begin(), &Backend::info);
+  return infos;
+}
 
 std::vector<BackendInfo> Runtime::backends() const {
   std::vector<BackendInfo> infos;
   for (const PluginLibrary& plugin : state_->plugins) {
-    BackendInfo& info = infos.emplace_back(BackendInfo{plugin.name, plugin.path});
     try {
-      // Opening a device can be slow, so one that was not chosen is tried only here.
-      if (plugin.table == nullptr || !is_chosen(*state_, plugin.name)) open(state_->config, plugin);
-      info.available = true;
+      const Backend* opened = plugin.failure.empty() ? find_chosen(*state_, plugin.name) : nullptr;
+      infos.push_back(opened ? opened->info()
+                             : Backend(plugin, state_->config, state_->disk_cache).info());
     } catch (const Error& error) {
-      info.reason = error.what();
+      infos.push_back({plugin.name, plugin.path, false, error.what()});
     }
   }
   return infos;
+}
+
+Tensor Runtime::allocate(std::string_view backend, Type type, Shape shape) const {
+  const Backend* owner = find_chosen(*state_, backend);
+  if (owner == nullptr)
+    throw Error(fmt::format("backend '{}' is not one of those chosen", backend));
+  if (owner->device() == nullptr)
+    throw Error(fmt::format("backend '{}' has no memory of its own", backend));
+  // The buffer goes first, while its backend is still open.
+  const auto held = std::make_shared<std::pair<std::shared_ptr<State>, std::shared_ptr<void>>>(
+      state_, owner->allocate(byte_count(type, element_count(shape))));
+  return {type, std::move(shape), {held, held->second.get()}, owner};
+}
+
+Plan Runtime::survey(const Model& model, const std::vector<Shape>& input_shapes,
+                     std::string_view signature) const {
+  const size_t entry = find_signature(model.signatures(), signature);
+  const std::vector<TensorView> inputs =
+      checked_placeholders(model.signatures()[entry], input_shapes);
+  return as_error([&] { return survey_of(*state_, *model.state_, entry, inputs); });
 }
 
 }  // namespace tenon

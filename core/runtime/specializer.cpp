@@ -31,8 +31,9 @@ struct Frame : Place {
 
 class Specializer {
  public:
-  Specializer(const Position& start, std::span<const Datum> live, graph::ConstantStore& constants)
-      : state_(constants) {
+  Specializer(const Position& start, std::span<const Datum> live, const Workshop& workshop)
+      : state_(workshop.constants) {
+    state_.custom_shapes = workshop.custom_shapes;
     const Datum* next = live.data();
     for (const Place& place : start) {
       Frame& frame = frames_.emplace_back(place);
@@ -202,8 +203,8 @@ class Specializer {
 }  // namespace
 
 Specialization specialize(const Position& start, std::span<const Datum> live,
-                          graph::ConstantStore& constants) {
-  return Specializer(start, live, constants).run();
+                          const Workshop& workshop) {
+  return Specializer(start, live, workshop).run();
 }
 
 }  // namespace tenon

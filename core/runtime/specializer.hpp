@@ -40,8 +40,14 @@ struct Specialization {
   const Instruction* loop = nullptr;
 };
 
+// What lowerings draw on.
+struct Workshop {
+  graph::ConstantStore& constants;
+  const graph::ShapeRule* custom_shapes = nullptr;  // null if no runtime is at hand
+};
+
 // `live` holds the values that are live at `start`: at a routine's beginning, its inputs.
 Specialization specialize(const Position& start, std::span<const Datum> live,
-                          graph::ConstantStore& constants);
+                          const Workshop& workshop);
 
 }  // namespace tenon

@@ -1,5 +1,7 @@
 #include "core/runtime/stage_runner.hpp"
 
+#include "core/runtime/watcher.hpp"
+
 namespace tenon {
 
 const Stage& StageRunner::select(Site& site, std::span<const Datum> live) {
@@ -44,7 +46,14 @@ void StageRunner::take_inputs(std::span<const Datum> live) {
     if (!value.is_tensor()) {
       take_inputs(value.items());
     } else if (!value.constant && !value.is_read) {
-      ports_.push_back(value.data);
+      const Port port = static_cast<Port>(ports_.size());
+      if (value.device == nullptr || value.device == current_->stage->executable.device_of(port)) {
+        ports_.push_back({value.data, value.device});
+      } else {
+        Datum fetched = value;
+        copy_elements(fetched, *memory_);
+        ports_.push_back({fetched.data});
+      }
     }
   }
 }
@@ -59,28 +68,51 @@ Datum StageRunner::result_of(const Binding& binding) const {
   }
   Datum result = binding.datum;
   if (const Port port = current_->stage->port_of(binding); port != kNoPort) {
-    result.data = ports_[port];
+    result.data = ports_[port].data;
+    result.device = ports_[port].device;
   }
   return result;
 }
 
-void StageRunner::run(std::vector<Datum>& stack, size_t base, std::span<const Tensor> destinations,
-                      Profiler* profiler) {
-  const Stage& stage = *current_->stage;
-  const std::vector<size_t>& port_bytes = stage.executable.port_bytes();
+void StageRunner::run(std::vector<Datum>& stack, size_t base, Watcher* watcher) {
   ports_.clear();
   take_inputs(std::span(stack).subspan(base));
-  const Port first_output = static_cast<Port>(ports_.size());
-  ports_.resize(port_bytes.size());
-  for (size_t i = 0; i < destinations.size(); ++i) {
+  run_on_ports(stack, base, watcher);
+}
+
+void StageRunner::run_last(std::vector<Datum>& stack, std::span<const Tensor> outputs,
+                           Watcher* watcher) {
+  const Stage& stage = *current_->stage;
+  const Executable& executable = stage.executable;
+  ports_.clear();
+  take_inputs(stack);
+  ports_.resize(executable.port_bytes().size());
+  // State comes last and goes first, so that it stays on its device even if it is an output too.
+  for (size_t i = stage.results.size(); i-- > 0;) {
     const Port port = stage.port_of(stage.results[i]);
-    if (port >= first_output) ports_[port] = borrow(destinations[i].data());
+    if (port < std::ssize(executable.graph().inputs) || ports_[port].data) continue;
+    const Device* device = executable.device_of(port);
+    if (i >= outputs.size()) {
+      if (device != nullptr)
+        ports_[port] = {state_buffers_.take(*device, executable.port_bytes()[port]), device};
+    } else if (outputs[i].device() == nullptr || outputs[i].device() == device) {
+      ports_[port] = {borrow(outputs[i].data()), outputs[i].device()};
+    }
   }
-  for (size_t port = first_output; port < ports_.size(); ++port) {
-    if (!ports_[port]) ports_[port] = allocate_elements(port_bytes[port], *memory_);
+  run_on_ports(stack, 0, watcher);
+}
+
+// Allocates each output that has no place yet.
+void StageRunner::run_on_ports(std::vector<Datum>& stack, size_t base, Watcher* watcher) {
+  const Stage& stage = *current_->stage;
+  const std::vector<size_t>& port_bytes = stage.executable.port_bytes();
+  ports_.resize(port_bytes.size());
+  for (size_t port = stage.executable.graph().inputs.size(); port < ports_.size(); ++port) {
+    if (!ports_[port].data) ports_[port].data = allocate_elements(port_bytes[port], *memory_);
   }
 
-  current_->instance->run(ports_, profiler);
+  if (watcher != nullptr) watcher->begin_stage(stage.executable, ports_);
+  current_->instance->run(ports_, watcher);
 
   stack.resize(base);
   for (const Binding& result : stage.results) stack.push_back(result_of(result));
@@ -90,6 +122,7 @@ void StageRunner::run(std::vector<Datum>& stack, size_t base, std::span<const Te
 void StageRunner::clear() {
   current_ = nullptr;
   ports_.clear();
+  state_buffers_.clear();
   ready_.clear();
   arena_.reset();
 }

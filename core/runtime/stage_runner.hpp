@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "core/runtime/device_pool.hpp"
 #include "core/runtime/pages.hpp"
 #include "core/runtime/plans.hpp"
 
@@ -22,10 +23,13 @@ class StageRunner {
   // selected recently. The reference is valid until the next call.
   const Stage& select(Site& site, std::span<const Datum> live);
 
-  // Runs the current stage on stack[base...], and replaces those values with its results. The first
-  // results, where the stage computes them, are written straight into `destinations`.
-  void run(std::vector<Datum>& stack, size_t base, std::span<const Tensor> destinations,
-           Profiler* profiler);
+  // Runs the current stage on stack[base...], and replaces those values with its results. Neither
+  // is on a device.
+  void run(std::vector<Datum>& stack, size_t base, Watcher* watcher);
+  // The same for a run's last stage, whose values may be on a device. The first results are written
+  // straight into `outputs` where that is possible. The rest are state, and stay where they are
+  // made.
+  void run_last(std::vector<Datum>& stack, std::span<const Tensor> outputs, Watcher* watcher);
 
   // Lets go of the arena and of every stage.
   void clear();
@@ -39,6 +43,7 @@ class StageRunner {
   void grow_arena(size_t bytes);
   void set_up(Ready& ready) const;
   void take_inputs(std::span<const Datum> live);
+  void run_on_ports(std::vector<Datum>& stack, size_t base, Watcher* watcher);
   Datum result_of(const Binding& binding) const;
 
   Plans* plans_;
@@ -47,7 +52,8 @@ class StageRunner {
   std::deque<Recent<Ready>> ready_;  // by site
   Ready* current_ = nullptr;
   Key key_;
-  std::vector<std::shared_ptr<const void>> ports_;
+  DevicePool state_buffers_;
+  std::vector<Elements> ports_;
 };
 
 }  // namespace tenon

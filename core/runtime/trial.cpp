@@ -4,7 +4,6 @@
 
 #include "core/runtime/input_check.hpp"
 #include "core/runtime/loop_frame.hpp"
-#include "core/runtime/specializer.hpp"
 
 namespace tenon {
 namespace {
@@ -14,11 +13,11 @@ constexpr size_t kMaxMadeUpBytes = size_t{1} << 20;
 // Follows routines without running them: every value read is zero, and every loop makes no trips.
 class Trial {
  public:
-  explicit Trial(graph::ConstantStore& constants) : constants_(&constants) {}
+  explicit Trial(const Workshop& workshop) : workshop_(workshop) {}
 
   std::vector<Datum> follow(const Routine& routine, std::vector<Datum> live) {
     for (Position position{{&routine, 0}}; !position.empty();) {
-      const Specialization stage = specialize(position, live, *constants_);
+      const Specialization stage = specialize(position, live, workshop_);
       live.clear();
       for (const Binding& result : stage.results) live.push_back(stand_in(result, stage.graph));
       if (stage.loop != nullptr) skip(*stage.loop, live);
@@ -26,6 +25,14 @@ class Trial {
       made_up_data_ |= !position.empty();
     }
     return live;
+  }
+
+  void append_state(const Routine* initial_state, std::vector<Datum>& arguments) {
+    if (initial_state == nullptr) return;
+    for (Datum& state : follow(*initial_state, {})) {
+      state.constant = nullptr;
+      arguments.push_back(std::move(state));
+    }
   }
 
   bool made_up_data() const { return made_up_data_; }
@@ -53,7 +60,7 @@ class Trial {
     LoopFrame(loop, stack, *std::pmr::null_memory_resource()).finish();
   }
 
-  graph::ConstantStore* constants_;
+  Workshop workshop_;
   bool made_up_data_ = false;
 };
 
@@ -63,20 +70,15 @@ struct FreeSizes {
 };
 
 void try_sizes(FreeSizes sizes, Signature& signature, const Routine& routine,
-               const Routine* initial_state, graph::ConstantStore& constants) {
+               const Routine* initial_state, const Workshop& workshop) {
   std::vector<Datum> arguments;
   for (const TensorInfo& input : signature.inputs) {
     Datum& argument = arguments.emplace_back(Datum::tensor(input.encoding, input.shape));
     if (argument.dims[0] == kFreeDimension) argument.dims[0] = sizes.first_axis;
     std::ranges::replace(argument.dims, kFreeDimension, sizes.other_axes);
   }
-  Trial trial(constants);
-  if (initial_state != nullptr) {
-    for (Datum& state : trial.follow(*initial_state, {})) {
-      state.constant = nullptr;
-      arguments.push_back(std::move(state));
-    }
-  }
+  Trial trial(workshop);
+  trial.append_state(initial_state, arguments);
   const std::vector<Datum> results = trial.follow(routine, std::move(arguments));
 
   const bool ranks_known = std::ranges::all_of(signature.inputs, &TensorInfo::has_rank);
@@ -95,17 +97,22 @@ void try_sizes(FreeSizes sizes, Signature& signature, const Routine& routine,
 }  // namespace
 
 void infer_outputs(Signature& signature, const Routine& routine, const Routine* initial_state,
-                   graph::ConstantStore& constants) {
+                   const Workshop& workshop) {
   if (std::ranges::all_of(signature.outputs, &TensorInfo::has_rank)) return;
   // A network that halves its input several times needs sizes that are large and even.
   for (const FreeSizes sizes : {FreeSizes{1, 1}, FreeSizes{1, 256}, FreeSizes{256, 256}}) {
     try {
-      try_sizes(sizes, signature, routine, initial_state, constants);
+      try_sizes(sizes, signature, routine, initial_state, workshop);
       return;
     } catch (const Error&) {
       if (has_fixed_shapes(signature.inputs)) return;
     }
   }
+}
+
+void append_made_up_state(const Routine* initial_state, const Workshop& workshop,
+                          std::vector<Datum>& arguments) {
+  Trial(workshop).append_state(initial_state, arguments);
 }
 
 }  // namespace tenon

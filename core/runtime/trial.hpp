@@ -1,10 +1,9 @@
-// Learning the types of outputs that a model does not declare.
+// Learning types and shapes, such as those of undeclared outputs, without running a model.
 #pragma once
 
 #include <tenon/tenon.hpp>
 
-#include "core/graph/constants.hpp"
-#include "core/runtime/routine.hpp"
+#include "core/runtime/specializer.hpp"
 
 namespace tenon {
 
@@ -12,6 +11,10 @@ namespace tenon {
 // shape is fixed only if nothing had to be made up. If no trial succeeds the outputs stay as they
 // are, and a session reports the fault. `initial_state` may be null.
 void infer_outputs(Signature& signature, const Routine& routine, const Routine* initial_state,
-                   graph::ConstantStore& constants);
+                   const Workshop& workshop);
+
+// Adds stand-ins, without elements, for the state that a session would begin with.
+void append_made_up_state(const Routine* initial_state, const Workshop& workshop,
+                          std::vector<Datum>& arguments);
 
 }  // namespace tenon

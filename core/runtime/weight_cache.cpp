@@ -1,12 +1,10 @@
 #include "core/runtime/weight_cache.hpp"
 
-#include "core/runtime/pages.hpp"
-
 namespace tenon {
 
 struct WeightCache::Entry {
   std::mutex filling;
-  std::unique_ptr<Pages> weights;  // null until filled
+  std::shared_ptr<void> weights;  // null until filled
 };
 
 std::shared_ptr<WeightCache::Entry> WeightCache::find_or_add(std::string key) {
@@ -21,18 +19,15 @@ std::shared_ptr<WeightCache::Entry> WeightCache::find_or_add(std::string key) {
   return entry;
 }
 
-std::shared_ptr<const std::byte> WeightCache::get(std::string key, size_t bytes, const Fill& fill) {
-  // With the size in the key, a plugin whose keys collide still stays within its memory.
-  key.append(reinterpret_cast<const char*>(&bytes), sizeof bytes);
+std::shared_ptr<void> WeightCache::get(std::string key, size_t bytes, const Make& make) {
   const std::shared_ptr<Entry> entry = find_or_add(std::move(key));
   const std::lock_guard lock(entry->filling);
   if (!entry->weights) {
-    auto weights = std::make_unique<Pages>(bytes);
-    if (!fill(weights->data())) return nullptr;
-    entry->weights = std::move(weights);
+    entry->weights = make();
+    if (!entry->weights) return nullptr;
     bytes_filled_ += bytes;
   }
-  return {entry, entry->weights->data()};
+  return {entry, entry->weights.get()};
 }
 
 }  // namespace tenon

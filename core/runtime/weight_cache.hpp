@@ -13,11 +13,12 @@ namespace tenon {
 // An entry lives for as long as someone holds it, so it goes with the last plan that used it.
 class WeightCache {
  public:
-  // Writes zeroed memory, and returns whether it succeeded. It may ask for other entries.
-  using Fill = std::function<bool(std::byte*)>;
+  // Gives null if it fails. It may ask for other entries.
+  using Make = std::function<std::shared_ptr<void>()>;
 
-  // Null if `fill` fails. Of several threads that want one entry, one fills it and the rest wait.
-  std::shared_ptr<const std::byte> get(std::string key, size_t bytes, const Fill& fill);
+  // Null if `make` fails. Of several threads that want one entry, one makes it and the rest wait.
+  // `bytes` is its size.
+  std::shared_ptr<void> get(std::string key, size_t bytes, const Make& make);
 
   // The size of all the entries ever filled.
   size_t bytes_filled() const { return bytes_filled_; }

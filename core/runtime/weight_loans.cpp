@@ -1,9 +1,21 @@
 #include "core/runtime/weight_loans.hpp"
 
+#include <fmt/core.h>
+
+#include "core/runtime/pages.hpp"
+
 namespace tenon {
+namespace {
+
+std::string_view as_text(const void* key, size_t size) {
+  return {static_cast<const char*>(key), size};
+}
+
+}  // namespace
 
 template <class Service>
-const void* WeightLoans::answer(const TenonGraph* graph, const Service& service) noexcept {
+std::invoke_result_t<Service, WeightLoans&> WeightLoans::answer(const TenonGraph* graph,
+                                                                const Service& service) noexcept {
   auto* loans = static_cast<WeightLoans*>(graph->host_data);
   if (loans == nullptr) return nullptr;  // the graph of a support query
   try {
@@ -23,17 +35,36 @@ void WeightLoans::serve(TenonHost& host) {
     if (auto* loans = static_cast<WeightLoans*>(graph->host_data)) loans->release(tensor);
   };
   host.cached_weights = [](const TenonGraph* graph, const void* key, size_t key_size, size_t bytes,
-                           TenonStatus (*fill)(void*, void*), void* data) {
+                           TenonStatus (*fill)(void*, void*), void* data) -> const void* {
+    const auto make = [&]() -> std::shared_ptr<void> {
+      const auto pages = std::make_shared<Pages>(bytes);
+      if (fill(data, pages->data()) != TENON_OK) return nullptr;
+      return {pages, pages->data()};
+    };
     return answer(graph, [&](WeightLoans& loans) {
-      return loans.cached({static_cast<const char*>(key), key_size}, bytes,
-                          [&](std::byte* weights) { return fill(data, weights) == TENON_OK; });
+      // With the size in the key, a plugin whose keys collide still stays within its memory.
+      return loans.cached(
+          fmt::format("weights {} {}{}", bytes, loans.identity_, as_text(key, key_size)), bytes,
+          make);
+    });
+  };
+  host.cached_object = [](const TenonGraph* graph, const void* key, size_t key_size, size_t bytes,
+                          void* (*make_object)(void*), void (*dispose)(void*), void* data) {
+    const auto make = [&]() -> std::shared_ptr<void> {
+      void* object = make_object(data);
+      if (object == nullptr) return nullptr;
+      return {object, dispose};
+    };
+    return answer(graph, [&](WeightLoans& loans) {
+      return loans.cached(fmt::format("object {} {}", loans.opened_, as_text(key, key_size)), bytes,
+                          make);
     });
   };
 }
 
 WeightLoans::WeightLoans(const graph::Graph& graph, graph::GraphView& view, Weights& weights,
-                         std::string_view borrower)
-    : graph_(&graph), view_(&view), weights_(&weights), borrower_(borrower) {
+                         std::string_view identity, const void* opened)
+    : graph_(&graph), view_(&view), weights_(&weights), identity_(identity), opened_(opened) {
   view.set_host_data(this);
 }
 
@@ -50,11 +81,12 @@ void WeightLoans::release(int32_t tensor) {
   if (const auto loan = constants_.find(tensor); loan != constants_.end()) constants_.erase(loan);
 }
 
-const void* WeightLoans::cached(std::string_view key, size_t bytes, const WeightCache::Fill& fill) {
-  Loan loan{weights_->cache.get(std::string(borrower_).append(key), bytes, fill), bytes};
+void* WeightLoans::cached(std::string key, size_t bytes, const WeightCache::Make& make) {
+  const std::shared_ptr<void> entry = weights_->cache.get(std::move(key), bytes, make);
   weights_->shed_file_pages();
   const std::lock_guard lock(mutex_);
-  return packed_.emplace_back(std::move(loan)).bytes.get();
+  packed_.push_back({entry, bytes});
+  return entry.get();
 }
 
 void WeightLoans::rethrow_failure() const {

@@ -17,9 +17,10 @@ class WeightLoans {
   // Fills in the host's services for weights, which find their loans through a graph's host_data.
   static void serve(TenonHost& host);
 
-  // Lends through `view` of `graph`. Cache keys are prefixed with `borrower`.
+  // Lends through `view` of `graph`. Packed weights are shared by all loans with the same
+  // `identity`, and a plugin's own objects by those with the same `opened`.
   WeightLoans(const graph::Graph& graph, graph::GraphView& view, Weights& weights,
-              std::string_view borrower);
+              std::string_view identity, const void* opened);
 
   // Throws the host's own failure, if it had to answer a request with null.
   void rethrow_failure() const;
@@ -28,20 +29,22 @@ class WeightLoans {
 
  private:
   struct Loan {
-    graph::Bytes bytes;
+    std::shared_ptr<const void> bytes;
     size_t size = 0;  // 0 for part of the model's file
   };
 
   const void* acquire(int32_t tensor);
   void release(int32_t tensor);
-  const void* cached(std::string_view key, size_t bytes, const WeightCache::Fill& fill);
+  void* cached(std::string key, size_t bytes, const WeightCache::Make& make);
   template <class Service>
-  static const void* answer(const TenonGraph* graph, const Service& service) noexcept;
+  static std::invoke_result_t<Service, WeightLoans&> answer(const TenonGraph* graph,
+                                                            const Service& service) noexcept;
 
   const graph::Graph* graph_;
   const graph::GraphView* view_;
   Weights* weights_;
-  std::string_view borrower_;
+  std::string_view identity_;
+  const void* opened_;
 
   std::mutex mutex_;  // a plugin may pack on several workers
   std::multimap<int32_t, Loan> constants_;

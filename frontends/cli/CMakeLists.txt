@@ -11,4 +11,3 @@ target_link_libraries(tenon_cli PRIVATE tenon CLI11::CLI11 fmt::fmt nlohmann_jso
 set_target_properties(tenon_cli PROPERTIES OUTPUT_NAME tenon INSTALL_RPATH $ORIGIN/../lib)
 # These files are all CLI11's and nlohmann-json's templates: slow to optimise, and never hot.
 set_source_files_properties(main.cpp report_json.cpp PROPERTIES COMPILE_OPTIONS -O0)
-install(TARGETS tenon_cli RUNTIME DESTINATION bin)

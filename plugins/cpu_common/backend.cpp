@@ -64,6 +64,7 @@ Backend::Backend(const TenonHost& host, std::span<const TenonOption> options,
   const InstructionSet& set = choose(sets, limit != nullptr ? limit : "");
   set.add_kernels(machine_.kernels);
   set.add_narrow_kernels(machine_.narrow_kernels);
+  device_ = "the processor, with " + std::string(set.name);
   host.log(host.context, TENON_LOG_INFO, ("using " + std::string(set.name) + " kernels").c_str());
 }
 

@@ -31,6 +31,11 @@ class Backend {
           std::span<const InstructionSet> sets, const Machine& machine);
 
   static void check(const Node& node);
+  // Rough rates for one AVX2 core. `tenon tune` measures instead.
+  double estimate(const Node& node) const {
+    return node.seconds_at(3e10, 3e10) / host_.thread_count;
+  }
+  plugin::Properties properties() const { return {.partition_seconds = 1e-6, .device = device_}; }
   std::unique_ptr<Program> create(const plugin::Graph& graph) const {
     return std::make_unique<Program>(graph, host_, machine_, tuning_);
   }
@@ -39,6 +44,7 @@ class Backend {
   const TenonHost& host_;
   Machine machine_;
   Tuning tuning_;
+  std::string device_;
 };
 
 }  // namespace tenon::cpu

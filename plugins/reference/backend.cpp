@@ -39,6 +39,7 @@ Kernel* kernel_of(TenonOp op) {
     case TENON_OP_LSTM: return emit_lstm;
     case TENON_OP_GRU: return emit_gru;
     case TENON_OP_FOURIER: return emit_fourier;
+    case TENON_OP_CUSTOM: throw plugin::Refusal("the operator is custom");
   }
   throw plugin::Refusal("the operator is newer than this plugin");
 }
@@ -47,24 +48,6 @@ int64_t now_ns() {
   timespec time{};
   clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
-
-int64_t multiply_accumulates(const Node& node) {
-  const Tensor weights = node.input(1);
-  switch (node.op()) {
-    case TENON_OP_CONV: return node.output().count() * weights.extent(1, weights.rank());
-    case TENON_OP_CONV_TRANSPOSE:
-      return node.input(0).extent(0, weights.rank() - 1) * weights.count();
-    case TENON_OP_MATMUL: return node.output().count() * node.input(0).dim(-1);
-    default: return 0;
-  }
-}
-
-int64_t bytes_moved(const Node& node) {
-  size_t bytes = 0;
-  for (int i = 0; i < node.input_count(); ++i) bytes += node.input(i) ? node.input(i).bytes() : 0;
-  for (int i = 0; i < node.output_count(); ++i) bytes += node.output(i).bytes();
-  return static_cast<int64_t>(bytes);
 }
 
 struct CompiledNode {
@@ -82,8 +65,8 @@ struct CompiledNode {
   void profile(const Frame& frame) const {
     TenonSpan span{.size = sizeof(TenonSpan),
                    .name = node.name(),
-                   .multiply_accumulates = multiply_accumulates(node),
-                   .bytes_moved = bytes_moved(node)};
+                   .multiply_accumulates = node.multiply_accumulates(),
+                   .bytes_moved = node.bytes_moved()};
     span.begin_ns = now_ns();
     run(frame);
     span.end_ns = now_ns();
@@ -137,6 +120,7 @@ struct Backend {
   }
 
   static void check(const Node& node) { kernel_of(node.op()); }
+  static double estimate(const Node& node) { return node.seconds_at(2e9, 1e9); }
   static std::unique_ptr<Program> create(const plugin::Graph& graph) {
     return std::make_unique<Program>(graph);
   }

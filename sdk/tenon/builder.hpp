@@ -75,7 +75,7 @@ struct StoredConstant {
 
 class TENON_API Builder {
  public:
-  struct State;
+  struct TENON_INTERNAL State;
   explicit Builder(State& state) : state_(&state) {}
 
   // References stay valid for as long as the builder does.
@@ -105,6 +105,10 @@ class TENON_API Builder {
   Tensor read(Value x);
   std::vector<int64_t> read_integers(Value x);
   std::vector<double> read_reals(Value x);
+
+  // Gives the nodes that this step adds from here on a name, for plans and for Config's overrides.
+  // With "" they are numbered, as "conv_3", which is how Model::build() begins.
+  void name_nodes(std::string_view name);
 
   // A sequence, whose length is known while building.
   Value list(Values items);
@@ -170,6 +174,11 @@ class TENON_API Builder {
   std::array<Value, 2> gru(Value projected, Value weights, Value bias, Value h,
                            const TenonRecurrent& op);
   Value fourier(Value x, bool inverse);
+
+  // An operator that the Config or a chosen plugin brings. `declared` may give its first outputs
+  // their quantisation, and must agree with its shape rule on their types.
+  Values custom(std::string_view name, const Values& inputs, std::string_view options = {},
+                std::span<const Encoding> declared = {});
 
  private:
   static void expect_count(size_t count, const Shape& shape);

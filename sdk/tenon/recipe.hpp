@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -72,6 +73,8 @@ struct Recipe {
   std::shared_ptr<const Function> initial_state;
   std::map<std::string, std::string> metadata;  // values may be any bytes
   std::shared_ptr<const void> storage;          // keeps the bytes of every StoredConstant
+  // Those that its steps give to Builder::custom(), so that one message can list the unknown ones.
+  std::set<std::string> custom_operators;
 };
 
 }  // namespace tenon

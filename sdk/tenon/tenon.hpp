@@ -5,6 +5,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -12,6 +13,8 @@
 #include <string_view>
 #include <vector>
 
+#include <tenon/config.hpp>
+#include <tenon/plan.hpp>
 #include <tenon/recipe.hpp>
 #include <tenon/tensor.hpp>
 
@@ -22,34 +25,45 @@ TENON_API std::string_view version();
 // The path of a library that ships with Tenon, such as "cpu_x86".
 TENON_API std::filesystem::path library_path(std::string_view name);
 
-struct Config {
-  // In order of preference, and exact. Empty means this machine's CPU plugin, then "reference".
-  std::vector<std::string> backends;
-  // 0 means as many as the process's affinity and CPU quota allow.
-  int threads = 0;
-  // Libraries to load besides the bundled ones.
-  std::vector<std::filesystem::path> plugins;
-  // backend -> key -> value
-  std::map<std::string, std::map<std::string, std::string>> options;
-};
-
 struct BackendInfo {
   std::string name;
-  std::filesystem::path path;
+  std::filesystem::path path;  // empty if it is linked statically
   bool available = false;
   std::string reason;  // why it is not available
+
+  // The rest is as the opened plugin declares it, in TenonProperties.
+  std::string device;
+  std::vector<std::string> devices;
+  double float_tolerance = 0;
+  int code_tolerance = 0;
+  std::vector<std::string> custom_operators;
+  bool has_memory = false;  // whether Runtime::allocate() can use it
 };
+
+class Model;
 
 // Loaded plugins and worker threads. Copies share them.
 class TENON_API Runtime {
  public:
+  // Opens the backends that `config` chooses, and no others.
   explicit Runtime(const Config& config = {});
 
   int threads() const;
-  // Every plugin found, whether chosen or not.
+  // The backends in use, in order of preference, and then those that only overrides name.
+  std::vector<BackendInfo> chosen() const;
+  // Every plugin found. It opens each one that was not chosen, which may be slow.
   std::vector<BackendInfo> backends() const;
 
-  struct State;
+  // Uninitialised, in the memory of a chosen backend. As a run's input or output it stays there if
+  // only that backend uses it and the plan is complete, and is otherwise copied as needed.
+  Tensor allocate(std::string_view backend, Type type, Shape shape) const;
+
+  // Asks the backends about each node, and compiles nothing. A node that none takes is not an
+  // error here: its backend is "".
+  Plan survey(const Model& model, const std::vector<Shape>& input_shapes,
+              std::string_view signature = "") const;
+
+  struct TENON_INTERNAL State;
 
  private:
   friend class Session;
@@ -80,38 +94,12 @@ class TENON_API Model {
   // How often the file uses each of its operators.
   std::map<std::string, int64_t> operators() const;
 
-  struct State;
+  struct TENON_INTERNAL State;
 
  private:
+  friend class Runtime;
   friend class Session;
   std::shared_ptr<State> state_;
-};
-
-struct PlannedNode {
-  std::string name;
-  std::string op;  // Tenon's operator, as "conv" or "binary.add"
-  std::vector<Shape> output_shapes;
-  std::string backend;
-  int partition = 0;
-  std::map<std::string, std::string> refusals;  // backend -> reason
-};
-
-struct Plan {
-  std::vector<PlannedNode> nodes;
-  size_t arena_bytes = 0;
-  // False if later steps depend on a run's data, and so are planned during that run.
-  bool complete = true;
-};
-
-// A stretch of one worker's time. Times count from the start of the run.
-struct Span {
-  std::string name;
-  std::string backend;
-  int worker = 0;
-  int64_t begin_ns = 0;
-  int64_t end_ns = 0;
-  int64_t multiply_accumulates = 0;
-  int64_t bytes_moved = 0;
 };
 
 struct SessionOptions {
@@ -136,17 +124,26 @@ class TENON_API Session {
   // others. So from its second call at the same shapes, it allocates nothing.
   void run(std::span<const TensorView> inputs, std::vector<Tensor>& outputs,
            std::string_view signature = "") const;
+  // Writes into the caller's own memory, and throws if an output has another type or shape, is not
+  // aligned or overlaps another. It allocates nothing at a known shape.
+  void run_into(std::span<const TensorView> inputs, std::span<const Tensor> outputs,
+                std::string_view signature = "") const;
 
   // Plans ahead of a run with these input shapes, and explains the plan.
   Plan prepare(const std::vector<Shape>& input_shapes, std::string_view signature = "") const;
   // Runs once and says where the time went.
   std::vector<Span> profile(const std::vector<TensorView>& inputs,
                             std::string_view signature = "") const;
+  // Runs once, and slowly: each node is also compiled and run alone on its backend, on the results
+  // of those before it, and then shown to `visit`.
+  void trace(const std::vector<TensorView>& inputs,
+             const std::function<void(const TracedNode&)>& visit,
+             std::string_view signature = "") const;
   void reset_state() const;
   // Frees working memory and the plans that no other session is using. State is kept.
   void release_memory() const;
 
-  struct State;
+  struct TENON_INTERNAL State;
 
  private:
   std::shared_ptr<State> state_;

@@ -12,6 +12,7 @@
 #include <tenon/types.hpp>
 
 #define TENON_API __attribute__((visibility("default")))
+#define TENON_INTERNAL __attribute__((visibility("hidden")))
 
 namespace tenon {
 
@@ -53,11 +54,15 @@ struct TENON_API Encoding {
   bool operator==(const Encoding& other) const;
 };
 
+// An opened backend with memory of its own; see Runtime::allocate().
+class Device;
+
 // Someone else's dense, row-major elements, aligned for their type.
 struct TensorView {
   Type type = TENON_FLOAT32;
   std::span<const int64_t> shape;
   const void* data = nullptr;
+  const Device* device = nullptr;  // if not null, `data` is that backend's handle
 };
 
 // Dense, row-major elements. Copies share them.
@@ -67,22 +72,26 @@ class TENON_API Tensor {
   // Uninitialised.
   Tensor(Type type, Shape shape);
   // On memory that `data` owns or, with an empty deleter, borrows.
-  Tensor(Type type, Shape shape, std::shared_ptr<void> data);
+  Tensor(Type type, Shape shape, std::shared_ptr<void> data, const Device* device = nullptr);
+  // In the host's memory, wherever `view` is.
   static Tensor copy_of(const TensorView& view);
 
   Type type() const { return type_; }
   const Shape& shape() const { return shape_; }
   size_t bytes() const { return byte_count(type_, element_count(shape_)); }
   void* data() const { return data_.get(); }
-  // Throws unless T is the element type.
+  // Null in the host's memory. Otherwise data() is the backend's handle.
+  const Device* device() const { return device_; }
+  // Copies in elements of the same type and shape. Either side may be on a device.
+  void assign(const TensorView& from) const;
+  // Throws unless T is the element type and the tensor is in the host's memory.
   template <class T>
   std::span<T> values() const {
     expect(kTypeOf<T>);
     return {static_cast<T*>(data()), static_cast<size_t>(element_count(shape_))};
   }
-  operator TensorView() const {
-    return {type_, shape_, data()};
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator TensorView() const { return {type_, shape_, data(), device_}; }
 
  private:
   void expect(Type type) const;
@@ -90,6 +99,7 @@ class TENON_API Tensor {
   Type type_ = TENON_FLOAT32;
   Shape shape_;
   std::shared_ptr<void> data_;
+  const Device* device_ = nullptr;
 };
 
 inline constexpr int64_t kFreeDimension = -1;

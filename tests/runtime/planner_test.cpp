@@ -52,7 +52,7 @@ TEST_F(Planner, ExplainsEachNode) {
 TEST_F(Planner, OneErrorListsAllThatNoBackendTakes) {
   take_only(TENON_OP_UNARY);
   EXPECT_THAT([&] { Session(Runtime(config({"mock"})), mixed()); },
-              fails_with("softmax in 'body'", "binary.add in 'body'", "mock: not mine"));
+              fails_with("softmax in 'softmax_1'", "binary.add in 'binary_2'", "mock: not mine"));
 }
 
 TEST_F(Planner, PlansAgainWhenCreateRefuses) {

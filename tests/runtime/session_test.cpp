@@ -118,7 +118,8 @@ TEST_F(Sessions, AFailedRunLeavesTheSessionUsable) {
               fails_with("'mock' failed to set up", "no memory"));
   hooks.setup = nullptr;
   hooks.run = [](const TenonRun&) { throw Error("device lost"); };
-  EXPECT_THAT([&] { run_floats(session, {1}); }, fails_with("'body' (unary.neg)", "device lost"));
+  EXPECT_THAT([&] { run_floats(session, {1}); },
+              fails_with("'unary_0' (unary.neg)", "device lost"));
   hooks.run = nullptr;
   EXPECT_THAT(run_floats(session, {1}), ElementsAre(-1));
 }

@@ -1,0 +1,64 @@
+#include "core/runtime/explanation.hpp"
+
+#include "core/graph/graph_view.hpp"
+
+namespace tenon {
+namespace {
+
+std::vector<PlannedTensor> describe(const graph::Graph& graph,
+                                    std::span<const graph::TensorId> ids) {
+  std::vector<PlannedTensor> tensors;
+  for (const graph::TensorId id : ids) {
+    if (id == TENON_ABSENT) continue;
+    const graph::GraphTensor& tensor = graph.tensors[id];
+    tensors.push_back({id, tensor.name, tensor.encoding, tensor.shape, tensor.constant != nullptr});
+  }
+  return tensors;
+}
+
+PlannedNode describe(const graph::Graph& graph, graph::NodeId id,
+                     const planner::Decisions& decisions) {
+  const graph::Node& node = graph.nodes[id];
+  PlannedNode planned{.name = node.name,
+                      .op = display_name(node),
+                      .id = id,
+                      .inputs = describe(graph, node.inputs),
+                      .outputs = describe(graph, node.outputs),
+                      .estimated_seconds = decisions.seconds[id]};
+  for (const PlannedTensor& output : planned.outputs) planned.output_shapes.push_back(output.shape);
+  if (decisions.refusals.contains(id)) planned.refusals = decisions.refusals.at(id);
+  return planned;
+}
+
+double transfer_seconds(const graph::Graph& graph, const graph::GraphView& partition,
+                        const planner::TransferCost& cost) {
+  size_t bytes = 0;
+  for (const graph::TensorId id : partition.inputs()) bytes += graph.tensors[id].bytes();
+  for (const graph::TensorId id : partition.outputs()) bytes += graph.tensors[id].bytes();
+  return cost.partition_seconds + cost.byte_seconds * static_cast<double>(bytes);
+}
+
+}  // namespace
+
+Plan explain(const graph::Graph& graph, std::span<const planner::Partition> partitions,
+             const planner::Decisions& decisions, Backends backends) {
+  Plan plan{.inputs = describe(graph, graph.inputs), .outputs = describe(graph, graph.outputs)};
+  const std::vector<int32_t> uses = graph::use_counts(graph);
+  for (int index = 0; index < std::ssize(partitions); ++index) {
+    const planner::Partition& partition = partitions[index];
+    const Backend* backend =
+        partition.backend < std::ssize(backends) ? backends[partition.backend].get() : nullptr;
+    for (const graph::NodeId id : partition.nodes) {
+      PlannedNode& node = plan.nodes.emplace_back(describe(graph, id, decisions));
+      node.backend = backend != nullptr ? backend->name() : "";
+      node.partition = index;
+    }
+    plan.transfer_seconds.push_back(
+        backend != nullptr
+            ? transfer_seconds(graph, {graph, partition.nodes, uses}, backend->transfer_cost())
+            : 0);
+  }
+  return plan;
+}
+
+}  // namespace tenon
