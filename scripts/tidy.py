@@ -1,5 +1,9 @@
 """Runs clang-tidy on those of the given files that the build compiles, and remembers passes.
 
+Most of clang-tidy's time goes to matching its checks against system headers. So sources with equal
+flags are included into one unit for that, and each is then read alone only by the few checks that
+look at nothing but the main file.
+
 A pass is kept in the user's cache folder, under a hash of all that decides it: the tool, its
 configuration, the compile commands, and every file that the source includes. Paths in the hash are
 relative to the repository, so that checkouts share verdicts.
@@ -13,19 +17,31 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-# Earlier versions match every check against the system headers too, which takes most of their time.
-TIDY, SCAN_DEPS, CLANG = "clang-tidy-22", "clang-scan-deps-22", "clang++-22"
+TIDY, SCAN_DEPS, CLANG = "clang-tidy-19", "clang-scan-deps-19", "clang++-19"
 ROOT = Path(__file__).resolve().parent.parent
+CONFIGURATION = ROOT / ".clang-tidy"
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tenon-tidy"
-COMMON_HEADERS = "algorithm cmath filesystem functional map memory mutex ranges unordered_map"
-# Precompiling them costs what it saves on about this many files.
-FILES_PER_PRECOMPILATION = 4
+
+# These skip included files, or would take one source's declarations for another's.
+MAIN_FILE_CHECKS = (
+    "clang-analyzer-",
+    "clang-diagnostic-",
+    "bugprone-suspicious-include",
+    "misc-unused-alias-decls",
+    "misc-unused-using-decls",
+    "readability-duplicate-include",
+    "readability-redundant-preprocessor",
+)
+LARGEST_UNIT = 24
+PRECOMPILED_HEADERS = "algorithm cmath functional map memory optional span string vector"
 
 
 @cache
@@ -65,40 +81,93 @@ def verdict_keys(database: Path) -> dict[Path, str]:
     version = subprocess.check_output([TIDY, "--version"], text=True).splitlines()[0]
     keys = {}
     for source, lines in facts.items():
-        configurations = (folder / ".clang-tidy" for folder in source.parents)
-        lines += [version, *(fingerprint(path) for path in configurations if path.exists())]
+        lines += [version, fingerprint(CONFIGURATION)]
         text = "\n".join(sorted(line.replace(str(ROOT), "") for line in lines))
         keys[source] = hashlib.sha256(text.encode()).hexdigest()
     return keys
 
 
-def precompile_headers(database: Path, sources: Collection[Path]) -> None:
-    """Has the C++ sources that share their flags share one parse of the common headers too."""
-    entries = json.loads(database.read_text())
-    by_flags = defaultdict(list)
-    for entry in entries:
-        if Path(entry["file"]) in sources and entry["file"].endswith(".cpp"):
-            by_flags[entry["command"].partition(" -o ")[0]].append(entry)
-    header = database.with_name("common.hpp").resolve()
-    header.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS.split()))
-    for index, (flags, group) in enumerate(by_flags.items()):
-        if len(group) <= FILES_PER_PRECOMPILATION:
+@dataclass
+class Unit:
+    """Sources that have the same flags, and define no name twice."""
+
+    flags: list[str]
+    sources: list[Path] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+
+
+def defined_names(source: Path) -> set[str]:
+    """Roughly: the first name that a bracket or a value follows, on each unindented line."""
+    definition = r"^(?!namespace)\w[^=({\n]*? \**(\w+) ?(?:[(\[{=]|: |final)"
+    return set(re.findall(definition, source.read_text(), re.MULTILINE))
+
+
+def form_units(database: Path, sources: Collection[Path]) -> list[Unit]:
+    units: list[Unit] = []
+    for entry in json.loads(database.read_text()):
+        if (source := Path(entry["file"])) not in sources:
             continue
-        parsed = header.with_suffix(f".{index}.pch")
-        compiler = [CLANG, *shlex.split(flags)[1:], "-w", "-fpch-instantiate-templates"]
-        subprocess.run([*compiler, header, "-o", parsed], check=True)
-        for entry in group:
-            entry["command"] += f" -include-pch {shlex.quote(str(parsed))}"
-    database.write_text(json.dumps(entries))
+        flags, names = shlex.split(entry["command"].partition(" -o ")[0])[1:], defined_names(source)
+        alike = (unit for unit in units if unit.flags == flags and source.suffix == ".cpp")
+        roomy = (unit for unit in alike if len(unit.sources) < LARGEST_UNIT)
+        if not (unit := next((unit for unit in roomy if unit.names.isdisjoint(names)), None)):
+            units.append(unit := Unit(flags))
+        unit.sources.append(source)
+        unit.names |= names
+    return sorted(units, key=lambda unit: -len(unit.sources))
 
 
-def passes(build: Path, source: Path, key: str) -> bool:
-    result = subprocess.run([TIDY, "--quiet", "-p", build, source], capture_output=True, text=True)
-    if result.returncode == 0:
-        (PASSES / key).touch()
-    else:
-        print(result.stdout + result.stderr, flush=True)
-    return result.returncode == 0
+@cache
+def all_but(main_file_checks: bool) -> str:
+    """The option that turns off either the main-file checks or the rest."""
+    if main_file_checks:
+        return "--checks=" + ",".join(f"-{check}*" for check in MAIN_FILE_CHECKS)
+    listing = [TIDY, f"--config-file={CONFIGURATION}", "--list-checks"]
+    enabled = subprocess.check_output(listing, text=True).partition(":")[2].split()
+    return "--checks=" + ",".join(f"-{c}" for c in enabled if not c.startswith(MAIN_FILE_CHECKS))
+
+
+def complaints(source: Path, flags: list[str], *options: str) -> str:
+    """Empty if the source passes."""
+    command = [TIDY, "--quiet", f"--config-file={CONFIGURATION}", *options, str(source), "--"]
+    result = subprocess.run(command + flags, capture_output=True, text=True)
+    return f"{result.stdout}{result.stderr}\n" if result.returncode else ""
+
+
+def cleared_together(sources: list[Path], flags: list[str], scratch: Path) -> list[Path]:
+    """Those that pass as one unit. The rest have faults, or only clash with another source."""
+    while len(sources) > 1:
+        joined = scratch / "unit.cpp"
+        joined.write_text("".join(f'#include "{source}"\n' for source in sources))
+        errors = complaints(joined, flags, all_but(main_file_checks=True))
+        if not errors:
+            return sources
+        blamed = set(re.findall(r"^(.+?):\d+:\d+: error:", errors, re.MULTILINE))
+        others = [source for source in sources if str(source) not in blamed]
+        sources = others if others != sources else []
+    return []
+
+
+def precompiled(flags: list[str], scratch: Path) -> list[str]:
+    """The flags, with the commonest standard headers parsed ahead."""
+    header, parsed = scratch / "common.hpp", str(scratch / "common.pch")
+    header.write_text("".join(f"#include <{name}>\n" for name in PRECOMPILED_HEADERS.split()))
+    compiler = [CLANG, *flags, "-w", "-fpch-instantiate-templates"]
+    subprocess.run([*compiler, header, "-o", parsed], check=True)
+    return [*flags, "-include-pch", parsed]
+
+
+def failures(unit: Unit) -> list[Path]:
+    failed = []
+    with tempfile.TemporaryDirectory() as folder:
+        cleared = cleared_together(unit.sources, unit.flags, Path(folder))
+        flags = precompiled(unit.flags, Path(folder)) if len(unit.sources) > 3 else unit.flags
+        for source in unit.sources:
+            options = [all_but(main_file_checks=False)] if source in cleared else []
+            if errors := complaints(source, flags, *options):
+                print(errors, flush=True)
+                failed.append(source)
+    return failed
 
 
 def main() -> int:
@@ -109,13 +178,14 @@ def main() -> int:
 
     database = write_database(options.build, options.files)
     keys = verdict_keys(database)
-    unknown = {source: key for source, key in keys.items() if not (PASSES / key).exists()}
-    precompile_headers(database, unknown)
-    PASSES.mkdir(parents=True, exist_ok=True)
+    unknown = {source for source, key in keys.items() if not (PASSES / key).exists()}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(partial(passes, database.parent), unknown, unknown.values()))
-    print(f"{len(keys)} files: {len(verdicts)} checked now, {verdicts.count(False)} failed")
-    return 0 if all(verdicts) else 1
+        failed = set().union(*pool.map(failures, form_units(database, unknown)))
+    PASSES.mkdir(parents=True, exist_ok=True)
+    for source in unknown - failed:
+        (PASSES / keys[source]).touch()
+    print(f"{len(keys)} files: {len(unknown)} checked now, {len(failed)} failed")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":
