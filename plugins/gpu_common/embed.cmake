@@ -1,0 +1,12 @@
+# Writes OUTPUT, the C++ source of tenon_embed()'s FUNCTION for FILES.
+set(source "#include <stdexcept>\n#include <string_view>\nnamespace tenon::gpu {\n")
+string(APPEND source "std::string_view ${FUNCTION}(std::string_view stem) {\n")
+foreach(file IN LISTS FILES)
+  cmake_path(GET file STEM stem)
+  file(READ ${file} text)
+  string(APPEND source "if (stem == \"${stem}\") return R\"embedded(${text})embedded\";\n")
+endforeach()
+string(APPEND source "throw std::logic_error(\"no such embedded file\");\n}\n")
+string(SHA256 digest "${source}")
+string(APPEND source "std::string_view ${FUNCTION}_digest() { return \"${digest}\"; }\n}\n")
+file(WRITE ${OUTPUT} "${source}")
