@@ -11,6 +11,7 @@ BUILD_PACKAGES=(
   ccache cmake g++ ninja-build
   libboost-filesystem-dev libcli11-dev libcpuinfo-dev libflatbuffers-dev libfmt-dev libgmock-dev
   libgtest-dev libprotozero-dev libstb-dev libxxhash-dev nlohmann-json3-dev
+  glslang-dev glslang-tools libvulkan-dev opencl-c-headers
 )
 
 announce() { printf '\n== %s\n' "$*"; }

@@ -1,0 +1,18 @@
+# Only Vulkan's headers are needed: the loader is opened at run time. glslang is linked in.
+# Its CMake package is a fatal error unless its tools are installed too.
+find_package(VulkanHeaders QUIET)
+find_program(GLSLANG_VALIDATOR glslangValidator)
+find_path(GLSLANG_INCLUDE_DIR glslang/Public/ShaderLang.h)
+if(NOT VulkanHeaders_FOUND OR NOT GLSLANG_VALIDATOR OR NOT GLSLANG_INCLUDE_DIR)
+  message(WARNING "Leaving out the vulkan backend: it needs Vulkan's headers, and glslang with its tools")
+  return()
+endif()
+foreach(package Threads SPIRV-Tools-link SPIRV-Tools-opt glslang fmt)
+  find_package(${package} REQUIRED)
+endforeach()
+
+tenon_sources(sources .)
+tenon_add_plugin(vulkan ${sources})
+target_link_libraries(tenon_plugin_vulkan PRIVATE tenon_gpu_common Vulkan::Headers glslang::SPIRV
+                      glslang::glslang-default-resource-limits fmt::fmt ${CMAKE_DL_LIBS})
+target_link_options(tenon_plugin_vulkan PRIVATE LINKER:--gc-sections)

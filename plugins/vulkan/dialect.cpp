@@ -1,0 +1,130 @@
+#include "plugins/vulkan/dialect.hpp"
+
+#include <fmt/core.h>
+
+namespace tenon::vulkan {
+namespace {
+
+using gpu::KernelSource;
+
+constexpr std::string_view kHalfStores = "#extension GL_EXT_shader_16bit_storage : require\n";
+
+constexpr std::string_view kMatrices = R"(
+#extension GL_NV_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+)";
+
+constexpr std::string_view kDialect = R"(
+#extension GL_EXT_control_flow_attributes : require
+#define BOUND
+#define BIND
+#define PRECISE precise
+#define UNROLL [[unroll]]
+#define BARRIER() barrier()
+#define LOAD(b, i) LOAD_##b(i)
+#define LOAD4(b, q) LOAD4_##b(q)
+#define STORE(b, i, v) STORE_##b(i, v)
+#define STORE4(b, q, v) STORE4_##b(q, v)
+#define INFINITY uintBitsToFloat(0x7F800000u)
+#define NAN uintBitsToFloat(0x7FC00000u)
+#define float4 vec4
+#define int4 ivec4
+#define make4 vec4
+#define make_int4 ivec4
+#define to_float float
+#define to_int int
+#define to_float4 vec4
+#define to_int4 ivec4
+#define as_float intBitsToFloat
+#define as_int floatBitsToInt
+#define fabs abs
+#define rint roundEven
+#define rsqrt inversesqrt
+#define atan2 atan
+int high_product(int a, int b) {
+  uint high, low;
+  umulExtended(uint(a), uint(b), high, low);
+  return int(high);
+}
+)";
+
+// How a binding is read or written: as an array of `type`, by a function in which {0} stands for
+// the binding's name.
+struct Access {
+  std::string_view type;
+  std::string_view array;
+  std::string_view function;
+};
+
+constexpr Access kLoad{"float", "elements", "float LOAD_{0}(int i) {{ return elements_{0}[i]; }}"};
+constexpr Access kLoad4{"vec4", "quads", "vec4 LOAD4_{0}(int q) {{ return quads_{0}[q]; }}"};
+constexpr Access kStore{"float", "elements",
+                        "void STORE_{0}(int i, float v) {{ elements_{0}[i] = v; }}"};
+constexpr Access kStore4{"vec4", "quads", "void STORE4_{0}(int q, vec4 v) {{ quads_{0}[q] = v; }}"};
+constexpr Access kLoadHalf{"uint", "pairs", R"(float LOAD_{0}(int i) {{
+  return unpackHalf2x16(pairs_{0}[i >> 1] >> (16 * (i & 1))).x;
+}})"};
+constexpr Access kLoadHalf4{"uvec2", "quads", R"(vec4 LOAD4_{0}(int q) {{
+  uvec2 pairs = quads_{0}[q];
+  return vec4(unpackHalf2x16(pairs.x), unpackHalf2x16(pairs.y));
+}})"};
+constexpr Access kStoreHalf{"float16_t", "elements",
+                            "void STORE_{0}(int i, float v) {{ elements_{0}[i] = float16_t(v); }}"};
+constexpr Access kStoreHalf4{"uvec2", "quads", R"(void STORE4_{0}(int q, vec4 v) {{
+  quads_{0}[q] = uvec2(packHalf2x16(v.xy), packHalf2x16(v.zw));
+}})"};
+
+constexpr std::string_view kEntryPoint = R"(
+void main() {
+  int group = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
+  if (group < p.work_groups) run(group, int(gl_LocalInvocationID.x));
+}
+)";
+
+std::string declare(const KernelSource::Binding& binding, size_t number, const Access& access) {
+  return fmt::format(
+             "layout(std430, binding = {0}) restrict {1} buffer Block_{2}_{3} "
+             "{{ {4} {2}_{3}[]; }};\n",
+             number, binding.written ? "writeonly" : "readonly", access.array, binding.name,
+             access.type) +
+         fmt::format(fmt::runtime(access.function), binding.name) + "\n";
+}
+
+std::string declare(const KernelSource::Binding& binding, size_t number, bool stores_halves) {
+  const auto with = [&](const Access& access) { return declare(binding, number, access); };
+  if (binding.storage == gpu::Storage::kFloat) {
+    return binding.written ? with(kStore) + with(kStore4) : with(kLoad) + with(kLoad4);
+  }
+  if (!binding.written) return with(kLoadHalf) + with(kLoadHalf4);
+  return (stores_halves ? with(kStoreHalf) : "") + with(kStoreHalf4);
+}
+
+}  // namespace
+
+std::string glsl(const KernelSource& source, const gpu::DeviceTraits& traits, bool pushed) {
+  std::string text = "#version 450\n";
+  if (traits.stores_halves) text += kHalfStores;
+  if (source.cooperative_matrices) text += kMatrices;
+  text += kDialect;
+  text += fmt::format("#define THREADS {}\nlayout(local_size_x = THREADS) in;\n", source.threads);
+
+  text += pushed ? "layout(push_constant)"
+                 : fmt::format("layout(std140, binding = {})", source.bindings.size());
+  text += " uniform Parameters { ";
+  for (const KernelSource::Parameter& parameter : source.parameters) {
+    text += fmt::format("{} {}; ", parameter.real ? "float" : "int", parameter.name);
+  }
+  text += "int work_groups; } p;\n";
+
+  for (size_t i = 0; i < source.bindings.size(); ++i) {
+    text += declare(source.bindings[i], i, traits.stores_halves);
+  }
+  for (const KernelSource::SharedArray& array : source.shared) {
+    text += fmt::format("shared {} {}[{}];\n", array.type, array.name, array.count);
+  }
+  return text.append(source.text).append(kEntryPoint);
+}
+
+}  // namespace tenon::vulkan

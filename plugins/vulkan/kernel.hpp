@@ -1,0 +1,19 @@
+// A compute pipeline, with its layout.
+#pragma once
+
+#include <tenon/plugin.hpp>
+
+#include "plugins/vulkan/context.hpp"
+
+namespace tenon::vulkan {
+
+struct Kernel : gpu::Kernel {
+  Kernel(const Context& context, const plugin::DiskCache& cache, const gpu::KernelSource& source);
+
+  bool pushes_parameters;  // otherwise they are too many, and go in a uniform buffer
+  Owned<VkDescriptorSetLayout> set_layout;
+  Owned<VkPipelineLayout> layout;
+  Owned<VkPipeline> pipeline;
+};
+
+}  // namespace tenon::vulkan
