@@ -68,6 +68,12 @@ const char* flaw_of(cl_device_id device) {
   return "";
 }
 
+bool has_matrix_instruction(cl_device_id device) {
+  constexpr cl_device_info kComputeCapability = 0x4000;  // its major number, in the extension
+  return text(device, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") != std::string::npos &&
+         info<cl_uint>(device, kComputeCapability) >= 8;
+}
+
 gpu::DeviceTraits traits_of(cl_device_id device, const gpu::DeviceListing& listing) {
   const auto largest_buffer = info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   return {
@@ -81,6 +87,7 @@ gpu::DeviceTraits traits_of(cl_device_id device, const gpu::DeviceListing& listi
       .max_range_bytes = largest_buffer,
       .max_buffer_bytes = largest_buffer,
       .stores_halves = true,
+      .cooperative_matrices = has_matrix_instruction(device),
   };
 }
 

@@ -23,6 +23,29 @@ constexpr std::string_view kDialect = R"(
 #define to_float4(i) convert_float4(i)
 #define to_int4(f) convert_int4(f)
 #define high_product(a, b) ((int)mul_hi((uint)(a), (uint)(b)))
+#define ARRAY(type, name, count) type* name
+int pack_halves(float a, float b) {
+  int bits;
+  vstorea_half2_rte((float2)(a, b), 0, (half*)&bits);
+  return bits;
+}
+float low_half(int bits) { return vload_half(0, (const half*)&bits); }
+#define LOAD_OCTET(b, o) ((global const int4*)bound_##b)[o]
+)";
+
+// NVIDIA's compiler takes inline PTX.
+constexpr std::string_view kMatrices = R"(
+#define Fragment float4
+#define zero_fragment() ((float4)(0.0f))
+#define fragment_sums(f) (f)
+float4 multiply_matrices(int4 a, int b0, int b1, float4 sums) {
+  float x = sums.x, y = sums.y, z = sums.z, w = sums.w;
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+               "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+               : "+f"(x), "+f"(y), "+f"(z), "+f"(w)
+               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b0), "r"(b1));
+  return (float4)(x, y, z, w);
+}
 )";
 
 constexpr std::string_view kFloatAccess = R"(
@@ -40,7 +63,7 @@ constexpr std::string_view kHalfAccess = R"(
 #define STORE4_{0}(q, v) vstorea_half4_rte(v, q, bound_{0})
 )";
 
-constexpr std::string_view kProgram = R"({dialect}{access}
+constexpr std::string_view kProgram = R"({dialect}{matrices}{access}
 #define THREADS {threads}
 typedef struct {{ {fields}}} Parameters;
 #define BOUND {pointers}{shared_pointers}const Parameters p,
@@ -86,6 +109,7 @@ std::string opencl_c(const KernelSource& source) {
 
   using fmt::arg;
   return fmt::format(fmt::runtime(kProgram), arg("dialect", kDialect), arg("access", access),
+                     arg("matrices", source.cooperative_matrices ? kMatrices : ""),
                      arg("threads", source.threads), arg("fields", fields),
                      arg("arguments", arguments), arg("pointers", pointers),
                      arg("shared_pointers", shared_pointers), arg("names", names),

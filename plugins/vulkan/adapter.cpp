@@ -59,7 +59,7 @@ bool has_matrix_extensions(VkInstance instance, VkPhysicalDevice device) {
       [&](uint32_t* count, auto* items) { list(device, count, items); },
       {VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_NV});
   return std::ranges::any_of(shapes, [](const VkCooperativeMatrixPropertiesNV& shape) {
-    return shape.MSize == 16 && shape.NSize == 16 && shape.KSize == 16 &&
+    return shape.MSize == 16 && shape.NSize == 8 && shape.KSize == 16 &&
            shape.AType == VK_COMPONENT_TYPE_FLOAT16_NV &&
            shape.CType == VK_COMPONENT_TYPE_FLOAT32_NV && shape.scope == VK_SCOPE_SUBGROUP_NV;
   });

@@ -14,10 +14,20 @@ constexpr std::string_view kMatrices = R"(
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#define Fragment fcoopmatNV<32, gl_ScopeSubgroup, 16, 8>
+#define zero_fragment() Fragment(0.0f)
+vec4 fragment_sums(Fragment f) { return vec4(f[0], f[1], f[2], f[3]); }
+#define SET_PAIR(m, i, bits) m[i] = unpackFloat2x16(uint(bits)).x; m[i + 1] = unpackFloat2x16(uint(bits)).y
+Fragment multiply_matrices(ivec4 a, int b0, int b1, Fragment sums) {
+  fcoopmatNV<16, gl_ScopeSubgroup, 16, 16> left;
+  fcoopmatNV<16, gl_ScopeSubgroup, 16, 8> right;
+  SET_PAIR(left, 0, a.x); SET_PAIR(left, 2, a.y); SET_PAIR(left, 4, a.z); SET_PAIR(left, 6, a.w);
+  SET_PAIR(right, 0, b0); SET_PAIR(right, 2, b1);
+  return coopMatMulAddNV(left, right, sums);
+}
 )";
 
 constexpr std::string_view kDialect = R"(
-#extension GL_EXT_control_flow_attributes : require
 #define BOUND
 #define BIND
 #define PRECISE precise
@@ -43,6 +53,10 @@ constexpr std::string_view kDialect = R"(
 #define rint roundEven
 #define rsqrt inversesqrt
 #define atan2 atan
+#define ARRAY(type, name, count) inout type name[count]
+#define LOAD_OCTET(b, o) LOAD_OCTET_##b(o)
+#define pack_halves(a, b) int(packHalf2x16(vec2(a, b)))
+#define low_half(bits) unpackHalf2x16(uint(bits)).x
 int high_product(int a, int b) {
   uint high, low;
   umulExtended(uint(a), uint(b), high, low);
@@ -70,6 +84,7 @@ constexpr Access kLoadHalf4{"uvec2", "quads", R"(vec4 LOAD4_{0}(int q) {{
   uvec2 pairs = quads_{0}[q];
   return vec4(unpackHalf2x16(pairs.x), unpackHalf2x16(pairs.y));
 }})"};
+constexpr Access kLoadOctet{"ivec4", "octets", "ivec4 LOAD_OCTET_{0}(int o) {{ return octets_{0}[o]; }}"};
 constexpr Access kStoreHalf{"float16_t", "elements",
                             "void STORE_{0}(int i, float v) {{ elements_{0}[i] = float16_t(v); }}"};
 constexpr Access kStoreHalf4{"uvec2", "quads", R"(void STORE4_{0}(int q, vec4 v) {{
@@ -97,14 +112,14 @@ std::string declare(const KernelSource::Binding& binding, size_t number, bool st
   if (binding.storage == gpu::Storage::kFloat) {
     return binding.written ? with(kStore) + with(kStore4) : with(kLoad) + with(kLoad4);
   }
-  if (!binding.written) return with(kLoadHalf) + with(kLoadHalf4);
+  if (!binding.written) return with(kLoadHalf) + with(kLoadHalf4) + with(kLoadOctet);
   return (stores_halves ? with(kStoreHalf) : "") + with(kStoreHalf4);
 }
 
 }  // namespace
 
 std::string glsl(const KernelSource& source, const gpu::DeviceTraits& traits, bool pushed) {
-  std::string text = "#version 450\n";
+  std::string text = "#version 450\n#extension GL_EXT_control_flow_attributes : require\n";
   if (traits.stores_halves) text += kHalfStores;
   if (source.cooperative_matrices) text += kMatrices;
   text += kDialect;
