@@ -22,7 +22,8 @@ void for_each_scale(const Tensor& tensor, Stretch part, const Visit& visit) {
       visit(first, last, line % size);
     } else {
       last = first + 1;
-      const int64_t block = line / size * divide_up(size, q->block_size) + line % size / q->block_size;
+      const int64_t block =
+          line / size * divide_up(size, q->block_size) + line % size / q->block_size;
       visit(first, last, block * inner + first % inner);
     }
   }
@@ -46,7 +47,8 @@ uint16_t half_bits(float value) {
   constexpr int32_t kRebias = (127 - 15) << 23;
   const auto bits = std::bit_cast<int32_t>(value);
   const int32_t magnitude = std::min(bits & INT32_MAX, 0x7f800001);
-  const int32_t normal = std::min((magnitude - kRebias + 0xfff + (magnitude >> 13 & 1)) >> 13, 0x7c00);
+  const int32_t normal =
+      std::min((magnitude - kRebias + 0xfff + (magnitude >> 13 & 1)) >> 13, 0x7c00);
   // A float near one half has the spacing of the subnormal halves.
   const int32_t subnormal = std::bit_cast<int32_t>(std::abs(value) + 0.5F) & 0x7ff;
   const int32_t is_subnormal = -static_cast<int32_t>(magnitude < kRebias + (1 << 23));
@@ -77,18 +79,21 @@ void widen(const Tensor& tensor, Stretch part, const std::byte* elements, float*
   switch (tensor.type()) {
     case TENON_FLOAT32:
     case TENON_INT32: return copy_words(part, elements, held);
-    case TENON_INT4: return centre(tensor, part, held, [&](int64_t i) { return (nibble(i) ^ 8) - 8; });
+    case TENON_INT4:
+      return centre(tensor, part, held, [&](int64_t i) { return (nibble(i) ^ 8) - 8; });
     case TENON_UINT4: return centre(tensor, part, held, nibble);
     case TENON_INT8:
-      return centre(tensor, part, held, [bytes](int64_t i) { return static_cast<int8_t>(bytes[i]); });
+      return centre(tensor, part, held,
+                    [bytes](int64_t i) { return static_cast<int8_t>(bytes[i]); });
     case TENON_UINT8:
     case TENON_BOOL: return centre(tensor, part, held, [bytes](int64_t i) { return bytes[i]; });
     case TENON_INT64: {
       const auto* indices = reinterpret_cast<const int64_t*>(elements);
-      std::transform(indices + part.first, indices + part.last, held + part.first, [](int64_t index) {
-        return std::bit_cast<float>(
-            static_cast<int32_t>(std::clamp<int64_t>(index, INT32_MIN, INT32_MAX)));
-      });
+      std::transform(indices + part.first, indices + part.last, held + part.first,
+                     [](int64_t index) {
+                       return std::bit_cast<float>(
+                           static_cast<int32_t>(std::clamp<int64_t>(index, INT32_MIN, INT32_MAX)));
+                     });
       return;
     }
     default: throw plugin::Refusal("the GPU holds no " + std::string(type_name(tensor.type())));

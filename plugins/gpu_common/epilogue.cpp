@@ -2,7 +2,6 @@
 #include "plugins/gpu_common/epilogue.hpp"
 
 #include <algorithm>
-
 #include <fmt/core.h>
 
 namespace tenon::gpu {
@@ -138,9 +137,10 @@ void Epilogue::attach(Launch& launch) const { attach(launch, result_.as_rows()->
 void Epilogue::attach(Launch& launch, const Dims& dims) const {
   const std::string code = bind(launch, dims, "");
   launch.writes("result", *result_.reshaped(dims));
-  launch.append(fmt::format(
-      "void finish(BOUND float4 v, {}) {{\n{}  result_write4(result_at({}), p.columns - column, v);\n}}\n",
-      coordinates(dims, "int "), code, coordinates(dims, "")));
+  launch.append(
+      fmt::format("void finish(BOUND float4 v, {}) {{\n{}  result_write4(result_at({}), p.columns "
+                  "- column, v);\n}}\n",
+                  coordinates(dims, "int "), code, coordinates(dims, "")));
 }
 
 void Epilogue::attach_as_feed(Launch& launch) const {

@@ -14,8 +14,8 @@ class Epilogue {
   // For a kernel that computes a node's first output as reals, or as centred codes yet to be
   // rounded. Absorbs what it can of the nodes that follow, and places the last one's result.
   static Epilogue of(Lowering& lowering, const Node& node);
-  // The same for a kernel that gives exact sums, as the bits of int32s. Each column's bias is added,
-  // and its multiplier applied.
+  // The same for a kernel that gives exact sums, as the bits of int32s. Each column's bias is
+  // added, and its multiplier applied.
   static Epilogue of_exact_sums(Lowering& lowering, const Node& node, const View& bias,
                                 const View& multipliers);
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
-
 #include <fmt/core.h>
+#include <utility>
 
 #include <tenon/plugin.hpp>
 
@@ -86,7 +85,8 @@ void Launch::real(std::string name, float value) {
 void Launch::divisor(const std::string& name, int64_t value) {
   integer(name, value);
   const auto shift = static_cast<int>(std::bit_width(static_cast<uint32_t>(value - 1)));
-  integer(name + "_magic", static_cast<int32_t>((((int64_t{1} << shift) - value) << 32) / value + 1));
+  integer(name + "_magic",
+          static_cast<int32_t>((((int64_t{1} << shift) - value) << 32) / value + 1));
   integer(name + "_shift", shift);
 }
 
@@ -104,8 +104,9 @@ void Launch::bind(const std::string& name, const View& view, bool written) {
   }
   const bool aligned = view.has_aligned_quads();
   if (!aligned) integer(name + "_last_stride", view.strides.back());
-  source_.text += fmt::format("#define {0}_step {1}\n#define {0}_at({2}i) ({3} + (i) * {0}_step)\n",
-                              name, aligned ? "1" : "p." + name + "_last_stride", coordinates, index);
+  source_.text +=
+      fmt::format("#define {0}_step {1}\n#define {0}_at({2}i) ({3} + (i) * {0}_step)\n", name,
+                  aligned ? "1" : "p." + name + "_last_stride", coordinates, index);
   source_.text += accessors(name, written, aligned);
 }
 

@@ -21,7 +21,8 @@ std::vector<int32_t> nodes_by_depth(const plugin::Graph& graph) {
   for (int32_t index = 0; index < graph.node_count(); ++index) {
     const Node node = graph.node(index);
     for (int i = 0; i < node.input_count(); ++i) {
-      if (node.input(i)) depths[index] = std::max(depths[index], tensor_depths[node.input(i).index()]);
+      if (node.input(i))
+        depths[index] = std::max(depths[index], tensor_depths[node.input(i).index()]);
     }
     for (int i = 0; i < node.output_count(); ++i) {
       tensor_depths[node.output(i).index()] = depths[index] + 1;
@@ -73,9 +74,8 @@ Lowering::Lowering(const plugin::Graph& graph, const Context& context)
 View Lowering::input(const Tensor& tensor) {
   std::optional<View>& view = places_[tensor.index()].view;
   if (!view) {
-    view = weights(Packing::kAsHeld, key_of(tensor), dims_of(tensor), Storage::kFloat, [&] {
-      return held_values(tensor, graph.borrow(tensor).get());
-    });
+    view = weights(Packing::kAsHeld, key_of(tensor), dims_of(tensor), Storage::kFloat,
+                   [&] { return held_values(tensor, graph.borrow(tensor).get()); });
   }
   return *view;
 }
@@ -115,7 +115,9 @@ View Lowering::output(const Tensor& tensor, const Dims& dims) {
   return input(tensor, dims);
 }
 
-void Lowering::alias(const Tensor& tensor, const View& view) { places_[tensor.index()].view = view; }
+void Lowering::alias(const Tensor& tensor, const View& view) {
+  places_[tensor.index()].view = view;
+}
 
 View Lowering::plan_place(const Tensor& tensor, int depth) {
   std::optional<View>& planned = places_[tensor.index()].planned;
@@ -173,8 +175,8 @@ View Lowering::table(Dims dims, std::span<const float> values) {
 
 View Lowering::weights(Packing packing, std::vector<int64_t> key, Dims dims, Storage storage,
                        const std::function<std::vector<float>()>& values) {
-  key.insert(key.begin(), {static_cast<int64_t>(packing), static_cast<int64_t>(storage),
-                           std::ssize(key)});
+  key.insert(key.begin(),
+             {static_cast<int64_t>(packing), static_cast<int64_t>(storage), std::ssize(key)});
   key.insert(key.end(), dims.begin(), dims.end());
   View view = add_block(Role::kConstant, std::move(dims), storage);
   Block& block = pipeline_.blocks.back();

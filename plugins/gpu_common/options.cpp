@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <fmt/format.h>
 #include <stdexcept>
 #include <string_view>
-
-#include <fmt/format.h>
 
 namespace tenon::gpu {
 namespace {

@@ -29,7 +29,8 @@ struct Method {
 struct Step {
   static Step of(Launch launch) {
     std::string kernel = launch.kernel();
-    return {.methods = {{std::move(kernel), [only = std::move(launch)] { return std::vector{only}; }}}};
+    return {
+        .methods = {{std::move(kernel), [only = std::move(launch)] { return std::vector{only}; }}}};
   }
 
   std::string name;

@@ -18,9 +18,8 @@ void in_parts(const TenonHost& host, const Tensor& tensor, const Convert& conver
   constexpr int64_t kMostWorkers = 8;
   const int64_t count = tensor.count();
   const int64_t parts = divide_up(count, kPart);
-  parallel_for(host, parts, std::min(kMostWorkers, parts / kPartsForEachWorker), [&](int64_t i) {
-    convert(Stretch{i * kPart, std::min(count, (i + 1) * kPart)});
-  });
+  parallel_for(host, parts, std::min(kMostWorkers, parts / kPartsForEachWorker),
+               [&](int64_t i) { convert(Stretch{i * kPart, std::min(count, (i + 1) * kPart)}); });
 }
 
 }  // namespace
@@ -37,7 +36,8 @@ void Instance::run(const TenonRun& run) {
   for (size_t i = 0; i < pipeline.inputs.size(); ++i) {
     const Edge& edge = pipeline.inputs[i];
     in_parts(program_.host_, edge.tensor, [&](Stretch part) {
-      widen(edge.tensor, part, plugin::host_bytes(run.inputs[i]), floats(*bound_.input, edge.block));
+      widen(edge.tensor, part, plugin::host_bytes(run.inputs[i]),
+            floats(*bound_.input, edge.block));
     });
   }
   if (run.record_span != nullptr) {
@@ -53,7 +53,8 @@ void Instance::run(const TenonRun& run) {
   for (size_t i = 0; i < pipeline.outputs.size(); ++i) {
     const Edge& edge = pipeline.outputs[i];
     in_parts(program_.host_, edge.tensor, [&](Stretch part) {
-      narrow(edge.tensor, part, floats(*bound_.output, edge.block), plugin::host_bytes(run.outputs[i]));
+      narrow(edge.tensor, part, floats(*bound_.output, edge.block),
+             plugin::host_bytes(run.outputs[i]));
     });
   }
 }

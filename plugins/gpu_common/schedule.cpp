@@ -37,7 +37,8 @@ std::vector<int> assign_waves(std::span<const Launch> launches, std::vector<Use>
   return waves;
 }
 
-// Working blocks take turns in slots, each as large as its largest tenant. Returns the bytes in all.
+// Working blocks take turns in slots, each as large as its largest tenant. Returns the bytes in
+// all.
 size_t place_working_blocks(std::span<const Block> blocks, std::span<const Use> uses,
                             std::vector<size_t>& offsets) {
   std::multimap<int, size_t> by_first_wave;

@@ -15,7 +15,7 @@ class Schedule {
  public:
   struct Entry {
     size_t step = 0;
-    Dispatch dispatch;  // whose ranges lack their buffers
+    Dispatch dispatch;            // whose ranges lack their buffers
     std::vector<int32_t> blocks;  // one for each range
   };
 

@@ -4,9 +4,8 @@
 #include <array>
 #include <chrono>
 #include <cstring>
-#include <utility>
-
 #include <fmt/core.h>
+#include <utility>
 
 #include "plugins/gpu_common/schedule.hpp"
 
@@ -43,7 +42,8 @@ std::vector<double> time_steps(const Schedule& schedule, const Pipeline& pipelin
   for (int run = 0; run < kRuns; ++run) {
     bound.recording->run();
     const std::vector<double> seconds = bound.recording->seconds();
-    for (size_t i = 0; i < seconds.size(); ++i) samples[schedule.entries()[i].step][run] += seconds[i];
+    for (size_t i = 0; i < seconds.size(); ++i)
+      samples[schedule.entries()[i].step][run] += seconds[i];
   }
   std::vector<double> medians;
   for (auto& times : samples) {

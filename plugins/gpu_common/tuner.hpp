@@ -24,7 +24,8 @@ class Tuner {
   std::string key_of(const Step& step) const;
   std::optional<size_t> recall(const Step& step);
   void remember(const Step& step, size_t method);
-  void tune(const Pipeline& pipeline, const std::vector<size_t>& steps, std::vector<size_t>& choices);
+  void tune(const Pipeline& pipeline, const std::vector<size_t>& steps,
+            std::vector<size_t>& choices);
 
   const Context& context_;
   std::mutex mutex_;

@@ -70,7 +70,8 @@ const char* flaw_of(cl_device_id device) {
 
 bool has_matrix_instruction(cl_device_id device) {
   constexpr cl_device_info kComputeCapability = 0x4000;  // its major number, in the extension
-  return text(device, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") != std::string::npos &&
+  return text(device, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") !=
+             std::string::npos &&
          info<cl_uint>(device, kComputeCapability) >= 8;
 }
 

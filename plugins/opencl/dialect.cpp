@@ -108,13 +108,12 @@ std::string opencl_c(const KernelSource& source) {
   for (const KernelSource::SharedArray& array : source.shared) names += array.name + ", ";
 
   using fmt::arg;
-  return fmt::format(fmt::runtime(kProgram), arg("dialect", kDialect), arg("access", access),
-                     arg("matrices", source.cooperative_matrices ? kMatrices : ""),
-                     arg("threads", source.threads), arg("fields", fields),
-                     arg("arguments", arguments), arg("pointers", pointers),
-                     arg("shared_pointers", shared_pointers), arg("names", names),
-                     arg("text", source.text), arg("prologue", prologue),
-                     arg("entry", source.name + kEntrySuffix));
+  return fmt::format(
+      fmt::runtime(kProgram), arg("dialect", kDialect), arg("access", access),
+      arg("matrices", source.cooperative_matrices ? kMatrices : ""), arg("threads", source.threads),
+      arg("fields", fields), arg("arguments", arguments), arg("pointers", pointers),
+      arg("shared_pointers", shared_pointers), arg("names", names), arg("text", source.text),
+      arg("prologue", prologue), arg("entry", source.name + kEntrySuffix));
 }
 
 }  // namespace tenon::opencl

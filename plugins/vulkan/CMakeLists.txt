@@ -7,7 +7,7 @@ if(NOT VulkanHeaders_FOUND OR NOT GLSLANG_VALIDATOR OR NOT GLSLANG_INCLUDE_DIR)
   message(WARNING "Leaving out the vulkan backend: it needs Vulkan's headers, and glslang with its tools")
   return()
 endif()
-foreach(package Threads SPIRV-Tools-link SPIRV-Tools-opt glslang fmt)
+foreach(package Threads SPIRV-Tools-opt SPIRV-Tools-link glslang fmt)
   find_package(${package} REQUIRED)
 endforeach()
 

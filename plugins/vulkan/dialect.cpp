@@ -84,7 +84,8 @@ constexpr Access kLoadHalf4{"uvec2", "quads", R"(vec4 LOAD4_{0}(int q) {{
   uvec2 pairs = quads_{0}[q];
   return vec4(unpackHalf2x16(pairs.x), unpackHalf2x16(pairs.y));
 }})"};
-constexpr Access kLoadOctet{"ivec4", "octets", "ivec4 LOAD_OCTET_{0}(int o) {{ return octets_{0}[o]; }}"};
+constexpr Access kLoadOctet{"ivec4", "octets",
+                            "ivec4 LOAD_OCTET_{0}(int o) {{ return octets_{0}[o]; }}"};
 constexpr Access kStoreHalf{"float16_t", "elements",
                             "void STORE_{0}(int i, float v) {{ elements_{0}[i] = float16_t(v); }}"};
 constexpr Access kStoreHalf4{"uvec2", "quads", R"(void STORE4_{0}(int q, vec4 v) {{

@@ -1,7 +1,6 @@
 // UNARY, BINARY, SELECT and CONVERT, as lines of an epilogue. Quantised ones follow numerics.h.
 #include <algorithm>
 #include <array>
-
 #include <fmt/core.h>
 
 #include "plugins/gpu_common/epilogue.hpp"
@@ -184,7 +183,8 @@ std::string Epilogue::unary(Lowering& lowering, const Node& node, const std::str
 std::string Epilogue::binary(const Node& node, const std::string& a, const std::string& b) {
   const TenonBinaryKind op = node.attributes<TenonBinary>().kind;
   const auto call = [&](const std::string& left, const std::string& right) {
-    return fmt::format("binary4({}, {}, {})", kind(op, find(kBinaries, op)->is_common), left, right);
+    return fmt::format("binary4({}, {}, {})", kind(op, find(kBinaries, op)->is_common), left,
+                       right);
   };
   if (!is_codes(node.input(0))) {
     return is_arithmetic(op) ? fmt::format("{} {} {}", a, "+-*"[op], b) : call(a, b);

@@ -57,8 +57,9 @@ void check_product(const Node& node) {
   const Tensor weights = node.input(1);
   const Tensor bias = node.input(2);
   if (node.op() != TENON_OP_MATMUL) Window::check(node);
-  const bool has_codes = weights.quantization() != nullptr &&
-                         (is_eight_bit(weights) || (bit_width(weights.type()) == 4 && is_packable(node)));
+  const bool has_codes =
+      weights.quantization() != nullptr &&
+      (is_eight_bit(weights) || (bit_width(weights.type()) == 4 && is_packable(node)));
   if (is_real(node.input(0))) {
     require(is_real(node.output()) && (!bias || is_real(bias)), "the bias is not float32");
     require(is_real(weights) || (has_codes && is_packable(node)),

@@ -35,7 +35,8 @@ bool passes_probe(const Context& context) {
 
 bool can_multiply_matrices(const Context& context) {
   if (context.options.matrices == Options::Matrices::kEmulated) return true;
-  if (context.options.matrices == Options::Matrices::kOff || !context.traits().cooperative_matrices) {
+  if (context.options.matrices == Options::Matrices::kOff ||
+      !context.traits().cooperative_matrices) {
     return false;
   }
   if (passes_probe(context)) return true;

@@ -8,7 +8,8 @@ namespace tenon::gpu {
 
 bool can_multiply_matrices(const Context& context);
 
-// Gives a launch the instruction or its emulation. Returns the quads of shared memory that it takes.
+// Gives a launch the instruction or its emulation. Returns the quads of shared memory that it
+// takes.
 int64_t attach_matrices(Launch& launch, const Context& context, int threads);
 
 }  // namespace tenon::gpu

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-
 #include <fmt/core.h>
 
 #include "plugins/gpu_common/context.hpp"
@@ -13,7 +12,8 @@ namespace {
 
 // Sizes that agree in their three leading bits share a tuning.
 int64_t coarse(int64_t size) {
-  const int dropped = std::max(0, static_cast<int>(std::bit_width(static_cast<uint64_t>(size))) - 3);
+  const int dropped =
+      std::max(0, static_cast<int>(std::bit_width(static_cast<uint64_t>(size))) - 3);
   return size >> dropped << dropped;
 }
 
@@ -51,9 +51,11 @@ Dims Product::padded_dims() const {
 
 std::string Product::label() const {
   const Problem& p = problem();
-  std::string text = fmt::format("{}x{}x{}x{} {}", coarse(p.batches), coarse(p.rows), coarse(p.depth),
-                                 coarse(p.width),
-                                 completion_.exact ? "int8" : context_.options.halves ? "fp16" : "fp32");
+  std::string text = fmt::format("{}x{}x{}x{} {}", coarse(p.batches), coarse(p.rows),
+                                 coarse(p.depth), coarse(p.width),
+                                 completion_.exact         ? "int8"
+                                 : context_.options.halves ? "fp16"
+                                                           : "fp32");
   if (in_.window) text += ", " + in_.window->label();
   if (in_.feed) text += ", after " + in_.feed->window().label();
   if (!source().has_aligned_quads()) text += ", ragged";
@@ -62,7 +64,8 @@ std::string Product::label() const {
   return text;
 }
 
-std::vector<Launch> Product::launches(const Tiling& tiling, const std::optional<View>& partials) const {
+std::vector<Launch> Product::launches(const Tiling& tiling,
+                                      const std::optional<View>& partials) const {
   Launch launch("product", tiling.tile.threads());
   completion_.define_sums(launch);
   attach_operands(launch, tiling);

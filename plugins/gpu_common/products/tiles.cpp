@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
-
 #include <fmt/core.h>
+#include <map>
 
 namespace tenon::gpu {
 namespace {
@@ -16,28 +15,28 @@ constexpr Tile kSoftwareTile{kDirect, 16, 2, 1, 4, 2, 1};
 
 // loop, down, across, slices, rows, quads, steps
 constexpr auto kTiles = std::to_array<Tile>({
-    {kDirect, 16, 8, 1, 4, 1, 2},   {kDirect, 32, 4, 1, 2, 1, 4},  {kDirect, 16, 8, 1, 2, 1, 4},
-    {kDirect, 8, 8, 2, 4, 1, 2},    {kDirect, 4, 8, 4, 4, 1, 2},   {kDirect, 4, 8, 8, 2, 1, 3},
-    {kDirect, 2, 8, 16, 2, 1, 4},   {kDirect, 1, 4, 64, 4, 1, 2},  {kDirect, 1, 2, 128, 1, 1, 4},
-    {kDirect, 1, 8, 32, 1, 1, 4},   {kDirect, 4, 8, 8, 4, 1, 2},   {kDirect, 4, 8, 16, 4, 1, 2},
-    {kDirect, 4, 4, 32, 4, 1, 2},   {kDirect, 4, 8, 16, 7, 1, 1},  {kDirect, 4, 4, 32, 7, 1, 1},
-    {kDirect, 1, 8, 64, 7, 1, 1},   {kDirect, 4, 4, 16, 7, 2, 1},  {kDirect, 4, 4, 16, 2, 1, 3},
-    {kStagedA, 1, 8, 64, 4, 1, 2},  {kStagedA, 1, 8, 32, 4, 1, 2}, {kStagedA, 1, 8, 32, 2, 1, 4},
-    {kStagedA, 1, 4, 128, 4, 1, 2}, {kStagedA, 1, 8, 64, 7, 1, 2}, {kStagedA, 2, 8, 16, 4, 1, 4},
-    {kStagedA, 4, 8, 8, 4, 1, 4},   {kStagedA, 8, 8, 4, 4, 1, 2},  {kStagedA, 32, 4, 2, 2, 1, 4},
+    {kDirect, 16, 8, 1, 4, 1, 2},   {kDirect, 32, 4, 1, 2, 1, 4},   {kDirect, 16, 8, 1, 2, 1, 4},
+    {kDirect, 8, 8, 2, 4, 1, 2},    {kDirect, 4, 8, 4, 4, 1, 2},    {kDirect, 4, 8, 8, 2, 1, 3},
+    {kDirect, 2, 8, 16, 2, 1, 4},   {kDirect, 1, 4, 64, 4, 1, 2},   {kDirect, 1, 2, 128, 1, 1, 4},
+    {kDirect, 1, 8, 32, 1, 1, 4},   {kDirect, 4, 8, 8, 4, 1, 2},    {kDirect, 4, 8, 16, 4, 1, 2},
+    {kDirect, 4, 4, 32, 4, 1, 2},   {kDirect, 4, 8, 16, 7, 1, 1},   {kDirect, 4, 4, 32, 7, 1, 1},
+    {kDirect, 1, 8, 64, 7, 1, 1},   {kDirect, 4, 4, 16, 7, 2, 1},   {kDirect, 4, 4, 16, 2, 1, 3},
+    {kStagedA, 1, 8, 64, 4, 1, 2},  {kStagedA, 1, 8, 32, 4, 1, 2},  {kStagedA, 1, 8, 32, 2, 1, 4},
+    {kStagedA, 1, 4, 128, 4, 1, 2}, {kStagedA, 1, 8, 64, 7, 1, 2},  {kStagedA, 2, 8, 16, 4, 1, 4},
+    {kStagedA, 4, 8, 8, 4, 1, 4},   {kStagedA, 8, 8, 4, 4, 1, 2},   {kStagedA, 32, 4, 2, 2, 1, 4},
     {kStagedA, 1, 16, 32, 4, 1, 4}, {kStagedA, 1, 16, 32, 2, 1, 4}, {kStagedA, 2, 8, 32, 7, 1, 4},
-    {kStaged, 16, 16, 1, 4, 1, 8},  {kStaged, 8, 16, 2, 7, 1, 4},  {kStaged, 8, 8, 4, 7, 2, 4},
-    {kStaged, 8, 8, 4, 7, 1, 4},    {kStaged, 4, 8, 8, 7, 1, 4},   {kStaged, 8, 8, 4, 4, 1, 4},
-    {kStaged, 4, 4, 16, 7, 1, 4},   {kStaged, 16, 16, 1, 8, 2, 4}, {kStaged, 16, 16, 1, 7, 1, 8},
-    {kStaged, 4, 8, 16, 7, 1, 2},   {kStaged, 8, 8, 8, 7, 1, 4},   {kStaged, 4, 8, 8, 7, 2, 2},
-    {kStaged, 4, 8, 8, 4, 1, 4},    {kStaged, 16, 8, 1, 4, 1, 8},  {kStaged, 4, 4, 16, 4, 1, 4},
-    {kMatrix, 8, 4, 4, 2, 1, 2},    {kMatrix, 8, 4, 8, 2, 1, 4},   {kMatrix, 8, 4, 16, 2, 1, 4},
-    {kMatrix, 8, 4, 8, 4, 1, 3},    {kMatrix, 8, 4, 16, 4, 1, 3},  {kMatrix, 8, 4, 8, 2, 2, 2},
-    {kMatrix, 8, 4, 16, 2, 2, 3},   {kMatrix, 8, 4, 4, 4, 2, 2},   {kMatrix, 8, 4, 8, 4, 2, 3},
-    {kMatrix, 8, 4, 12, 4, 2, 3},   {kMatrix, 16, 4, 2, 4, 2, 2},  {kMatrix, 16, 4, 4, 4, 2, 2},
-    {kMatrix, 32, 4, 1, 2, 2, 2},   {kMatrix, 32, 4, 1, 2, 4, 2},  {kMatrix, 8, 4, 4, 4, 4, 2},
-    {kMatrix, 32, 4, 1, 4, 4, 1},   {kMatrix, 16, 4, 2, 2, 2, 2},  {kMatrix, 8, 4, 4, 2, 2, 2},
-    {kMatrix, 32, 4, 1, 2, 2, 1},   {kMatrix, 8, 4, 6, 4, 2, 3},   {kMatrix, 8, 4, 18, 2, 1, 4},
+    {kStaged, 16, 16, 1, 4, 1, 8},  {kStaged, 8, 16, 2, 7, 1, 4},   {kStaged, 8, 8, 4, 7, 2, 4},
+    {kStaged, 8, 8, 4, 7, 1, 4},    {kStaged, 4, 8, 8, 7, 1, 4},    {kStaged, 8, 8, 4, 4, 1, 4},
+    {kStaged, 4, 4, 16, 7, 1, 4},   {kStaged, 16, 16, 1, 8, 2, 4},  {kStaged, 16, 16, 1, 7, 1, 8},
+    {kStaged, 4, 8, 16, 7, 1, 2},   {kStaged, 8, 8, 8, 7, 1, 4},    {kStaged, 4, 8, 8, 7, 2, 2},
+    {kStaged, 4, 8, 8, 4, 1, 4},    {kStaged, 16, 8, 1, 4, 1, 8},   {kStaged, 4, 4, 16, 4, 1, 4},
+    {kMatrix, 8, 4, 4, 2, 1, 2},    {kMatrix, 8, 4, 8, 2, 1, 4},    {kMatrix, 8, 4, 16, 2, 1, 4},
+    {kMatrix, 8, 4, 8, 4, 1, 3},    {kMatrix, 8, 4, 16, 4, 1, 3},   {kMatrix, 8, 4, 8, 2, 2, 2},
+    {kMatrix, 8, 4, 16, 2, 2, 3},   {kMatrix, 8, 4, 4, 4, 2, 2},    {kMatrix, 8, 4, 8, 4, 2, 3},
+    {kMatrix, 8, 4, 12, 4, 2, 3},   {kMatrix, 16, 4, 2, 4, 2, 2},   {kMatrix, 16, 4, 4, 4, 2, 2},
+    {kMatrix, 32, 4, 1, 2, 2, 2},   {kMatrix, 32, 4, 1, 2, 4, 2},   {kMatrix, 8, 4, 4, 4, 4, 2},
+    {kMatrix, 32, 4, 1, 4, 4, 1},   {kMatrix, 16, 4, 2, 2, 2, 2},   {kMatrix, 8, 4, 4, 2, 2, 2},
+    {kMatrix, 32, 4, 1, 2, 2, 1},   {kMatrix, 8, 4, 6, 4, 2, 3},    {kMatrix, 8, 4, 18, 2, 1, 4},
 });
 
 int64_t tile_count(const Problem& problem, const Tile& tile) {
@@ -58,7 +57,8 @@ double cost(const Problem& problem, const Tiling& tiling, int units) {
   const double feed = tiling.is_fed ? problem.feed_taps * tile.height() * tile.depth() / 20.0 : 0;
   const double traffic = (tile.height() + tile.width()) * tile.depth() * (is_matrix ? 2 : 4) / 60.0;
   const double trip = std::max(warps * tile.steps * step + feed, traffic);
-  const int extra_launches = (splits > 1 ? 1 : 0) + (problem.feed_taps > 0 && !tiling.is_fed ? 1 : 0);
+  const int extra_launches =
+      (splits > 1 ? 1 : 0) + (problem.feed_taps > 0 && !tiling.is_fed ? 1 : 0);
   return turns * (trips * trip + warps * tile.cells() * 10) +
          trips * (tile.loop == kStaged ? 150 : 500) + extra_launches * 4000;
 }
@@ -89,7 +89,8 @@ std::vector<Tiling> rank_tilings(const Problem& problem, const DeviceTraits& tra
       continue;
     }
     consider({tile, problem.depth, false, name_of(tile)});
-    if (problem.feed_taps > 0 && (tile.loop == kStagedA || (tile.loop == kMatrix && tile.rows == 2))) {
+    if (problem.feed_taps > 0 &&
+        (tile.loop == kStagedA || (tile.loop == kMatrix && tile.rows == 2))) {
       consider({tile, problem.depth, true, name_of(tile) + " fed"});
     }
     const int64_t splits = std::min(traits.compute_units / tile_count(problem, tile),

@@ -61,19 +61,22 @@ View multipliers_of(Lowering& lowering, const Node& node) {
 View pack_panels(Lowering& lowering, const Node& node, const Matrices& matrices) {
   const Dims dims{matrices.groups, divide_up(matrices.width, kPanelWidth),
                   round_up(matrices.depth, 4), kPanelWidth};
-  return pack(lowering, node, matrices, Packing::kPanels, dims, [&](int64_t group, int64_t column, int64_t k) {
-    return ((group * dims[1] + column / kPanelWidth) * dims[2] + k) * kPanelWidth + column % kPanelWidth;
-  });
+  return pack(lowering, node, matrices, Packing::kPanels, dims,
+              [&](int64_t group, int64_t column, int64_t k) {
+                return ((group * dims[1] + column / kPanelWidth) * dims[2] + k) * kPanelWidth +
+                       column % kPanelWidth;
+              });
 }
 
 View pack_fragments(Lowering& lowering, const Node& node, const Matrices& matrices) {
   const Dims dims{1, divide_up(matrices.width, kPanelWidth), divide_up(matrices.depth, 32), 512};
-  return pack(lowering, node, matrices, Packing::kFragments, dims, [&](int64_t, int64_t column, int64_t k) {
-    // The left half of each quad goes to one instruction, and the right half to the other.
-    const int64_t side = column / 2 % 2;
-    const int64_t within = column % kPanelWidth / 4 * 2 + column % 2;
-    return (column / kPanelWidth * dims[2] + k / 32) * 512 + side * 256 + within * 32 + k % 32;
-  });
+  return pack(
+      lowering, node, matrices, Packing::kFragments, dims, [&](int64_t, int64_t column, int64_t k) {
+        // The left half of each quad goes to one instruction, and the right half to the other.
+        const int64_t side = column / 2 % 2;
+        const int64_t within = column % kPanelWidth / 4 * 2 + column % 2;
+        return (column / kPanelWidth * dims[2] + k / 32) * 512 + side * 256 + within * 32 + k % 32;
+      });
 }
 
 View filters_by_tap(Lowering& lowering, const Node& node) {

@@ -1,7 +1,6 @@
 #include "plugins/gpu_common/products/window.hpp"
 
 #include <cstdlib>
-
 #include <fmt/core.h>
 
 #include "plugins/gpu_common/operators.hpp"
