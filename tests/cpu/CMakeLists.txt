@@ -15,7 +15,7 @@ add_twin(twin8_dot 8 8,8,6,4,0 true CODES_ONLY)
 add_twin(twin16 16 8,8,8,8,6 false)
 add_twin(twin16_dot 16 8,8,8,8,6 true CODES_ONLY)
 
-tenon_add_test(cpu)
+tenon_add_test(cpu tenon_conformance)
 get_target_property(sources cpu_test SOURCES)
 list(FILTER sources EXCLUDE REGEX "/twins/")
 set_target_properties(cpu_test PROPERTIES SOURCES "${sources}")

@@ -1,9 +1,20 @@
-#include "tests/cpu/layers.hpp"
+#include "frontends/conformance/layers.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace tenon::test {
+namespace tenon::conformance {
+
+Value any_tensor(Sketch& sketch) {
+  return sketch.input(sketch.shape(static_cast<int>(sketch.integer(1, 5)), 6));
+}
+
+Shape broadcastable(Sketch& sketch, Shape shape) {
+  const float chance = sketch.pick({0.0F, 0.4F, 0.8F, 1.0F});
+  for (int64_t& dim : shape)
+    dim = sketch.chance(&dim == &shape.back() ? chance / 2 : chance) ? 1 : dim;
+  return shape;
+}
 
 Window random_window(Sketch& sketch, const Shape& input, int64_t largest) {
   Window window;
@@ -150,4 +161,4 @@ Value follow(Sketch& sketch, Value x) {
   }
 }
 
-}  // namespace tenon::test
+}  // namespace tenon::conformance

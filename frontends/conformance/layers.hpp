@@ -1,10 +1,13 @@
 // Random layers, each on a value of a Sketch.
 #pragma once
 
-#include "tests/cpu/sketch.hpp"
+#include "frontends/conformance/sketch.hpp"
 
-namespace tenon::test {
+namespace tenon::conformance {
 
+Value any_tensor(Sketch& sketch);
+// With some sizes replaced by 1.
+Shape broadcastable(Sketch& sketch, Shape shape);
 // Pads that keep every window in touch with the input.
 Window random_window(Sketch& sketch, const Shape& input, int64_t largest = 5);
 
@@ -27,4 +30,4 @@ Value pad(Sketch& sketch, Value x);
 // Something that an epilogue can hold: an activation, a residual or a change of scale.
 Value follow(Sketch& sketch, Value x);
 
-}  // namespace tenon::test
+}  // namespace tenon::conformance
