@@ -1,25 +1,13 @@
 // tenon bench
 #include <algorithm>
-#include <chrono>
 
 #include "frontends/cli/report.hpp"
 #include "frontends/cli/setup.hpp"
 #include "frontends/cli/text.hpp"
+#include "frontends/cli/timing.hpp"
 
 namespace tenon::cli {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double ms_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
-
-double quantile(std::vector<double>& values, double fraction) {
-  const auto nth = values.begin() + static_cast<ptrdiff_t>(fraction * std::ssize(values));
-  std::nth_element(values.begin(), nth, values.end());
-  return *nth;
-}
 
 // Calls `body` --runs times, or else for --seconds and at least a few times.
 void repeat(const Options& options, const std::function<void()>& body) {

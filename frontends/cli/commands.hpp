@@ -1,6 +1,7 @@
 // The subcommands, and the command line that they are given.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -13,8 +14,9 @@ struct UsageError : std::runtime_error {
 };
 
 struct Options {
+  std::string config;
   std::vector<std::string> backends;
-  int threads = 0;
+  std::optional<int> threads;
   std::vector<std::string> plugins;
   std::vector<std::string> backend_options;  // BACKEND.KEY=VALUE
   bool json = false;
@@ -35,6 +37,22 @@ struct Options {
   double seconds = 1;
   bool profile = false;
   std::string trace;
+
+  bool lists_nodes = false;
+  std::string html;
+
+  std::vector<std::string> against;
+  std::optional<double> tolerance;
+  std::optional<int> steps;
+
+  double seconds_each = 0.25;
+  std::string written_config;
+
+  std::string checked_plugin;
+  std::vector<std::string> only;
+  std::vector<std::string> cases;
+  double effort = 1;
+  double timeout = 60;
 };
 
 void run(const Options& options);
@@ -42,5 +60,8 @@ void bench(const Options& options);
 void info(const Options& options);
 void plan(const Options& options);
 void backends(const Options& options);
+void compare(const Options& options);
+void tune(const Options& options);
+void check_plugin(const Options& options);
 
 }  // namespace tenon::cli

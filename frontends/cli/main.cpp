@@ -20,6 +20,8 @@ class Command {
           void (*action)(const Options&))
       : app_(app.add_subcommand(name, help)), options_(&options) {
     app_->callback([action, &options] { action(options); });
+    app_->add_option("--config", options.config, "A TOML file, which the other options beat")
+        ->type_name("FILE");
     repeated("--backends", options.backends, "A,B", "Use only these, in order of preference")
         ->delimiter(',');
     app_->add_option("--threads", options.threads, "By default, as many as this process may use")
@@ -74,6 +76,47 @@ class Command {
     return *this;
   }
 
+  Command& views() {
+    app_->add_flag("--nodes", options_->lists_nodes, "List every node");
+    app_->add_option("--html", options_->html, "Time each node, and draw the graph on this page")
+        ->type_name("FILE");
+    return *this;
+  }
+
+  Command& comparison() {
+    repeated("--against", options_->against, "A,B", "The other backends; by default, reference")
+        ->delimiter(',');
+    app_->add_option("--tolerance", options_->tolerance, "As a share of a tensor's largest value")
+        ->check(CLI::Range(0.0, 1e9).description(""));
+    app_->add_option("--steps", options_->steps, "By how much quantised values may differ")
+        ->check(CLI::Range(0, 65535).description(""));
+    return *this;
+  }
+
+  Command& tuning() {
+    app_->add_option("--write", options_->written_config, "By default, the model's name + .toml")
+        ->type_name("FILE");
+    app_->add_option("--seconds", options_->seconds_each, "Time each candidate for this long")
+        ->check(CLI::Range(0.0, 86400.0).description(""))
+        ->capture_default_str();
+    return *this;
+  }
+
+  Command& conformance() {
+    app_->add_option("PATH", options_->checked_plugin, "A library, or a bundled backend's name")
+        ->required();
+    auto* only = repeated("--only", options_->only, "OPERATOR,...", "Such as conv or unary.exp")
+                     ->delimiter(',');
+    repeated("--case", options_->cases, "NAME", "Repeat this case alone")->excludes(only);
+    app_->add_option("--effort", options_->effort, "Multiplies the number of cases")
+        ->check(CLI::Range(0.001, 1000.0).description(""))
+        ->capture_default_str();
+    app_->add_option("--timeout", options_->timeout, "Seconds after which a call has hung")
+        ->check(CLI::Range(0.1, 1e6).description(""))
+        ->capture_default_str();
+    return *this;
+  }
+
  private:
   // Takes one value each time that it appears, so that it never swallows MODEL.
   template <class T>
@@ -96,10 +139,25 @@ int dispatch(int argc, char** argv) {
       .model()
       .json();
   Command(app, options, "bench", "Time a model", bench).session().inputs().timing().json();
-  Command(app, options, "plan", "Show each node's backend, and why others refused it", plan)
+  Command(app, options, "plan", "Show how a model is split between backends, and why", plan)
       .session()
+      .inputs()
+      .views()
       .json();
   Command(app, options, "backends", "Show which plugins loaded, and why the rest did not", backends)
+      .json();
+  Command(app, options, "compare", "Find the first layer at which backends part", compare)
+      .session()
+      .inputs()
+      .comparison()
+      .json();
+  Command(app, options, "tune", "Time backends and splits, and write the best as a config", tune)
+      .session()
+      .inputs()
+      .tuning()
+      .json();
+  Command(app, options, "check-plugin", "Test a plugin against the reference", check_plugin)
+      .conformance()
       .json();
   try {
     app.parse(argc, argv);

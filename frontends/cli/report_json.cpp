@@ -53,14 +53,14 @@ Json node_json(const PlannedNode& node) {
           {"backend", node.backend},
           {"partition", node.partition},
           {"output_shapes", node.output_shapes},
+          {"estimated_ms", node.estimated_seconds * 1000},
           {"refusals", node.refusals}};
 }
 
 Json backend_json(const BackendInfo& backend) {
-  return {{"name", backend.name},
-          {"path", backend.path.string()},
-          {"available", backend.available},
-          {"reason", backend.reason}};
+  return {{"name", backend.name},           {"path", backend.path.string()},
+          {"available", backend.available}, {"reason", backend.reason},
+          {"device", backend.device},       {"devices", backend.devices}};
 }
 
 Json profile_json(const ProfileRow& row) {
@@ -120,6 +120,80 @@ void print_json(const Benchmark& benchmark) {
             {"p90_ms", benchmark.p90_ms}};
   if (!benchmark.profile.empty()) json["profile"] = array_of(benchmark.profile, profile_json);
   print(json);
+}
+
+void print_json(const Comparison& comparison) {
+  Json json{
+      {"nodes", comparison.nodes}, {"largest_error", comparison.largest_error}, {"parting", {}}};
+  if (const auto& parting = comparison.parting) {
+    json["parting"] = {
+        {"node", node_json(parting->node)}, {"against", parting->against},
+        {"deviation", parting->deviation},  {"error", parting->error},
+        {"allowed", parting->allowed},      {"only_together", parting->only_together}};
+  }
+  print(json);
+}
+
+void print_json(const Tuning& tuning) {
+  const auto attempt_json = [](const Attempt& attempt) -> Json {
+    return {{"label", attempt.label},
+            {"ms", attempt.ms},
+            {"best_ms", attempt.best_ms},
+            {"won", attempt.won},
+            {"failure", attempt.failure}};
+  };
+  print({{"attempts", array_of(tuning.attempts, attempt_json)}, {"file", tuning.file}});
+}
+
+void print_json(const Conformance& conformance) {
+  const conformance::Verdict& verdict = conformance.verdict;
+  Json coverage = Json::object();
+  for (const auto& [op, nodes] : verdict.coverage) {
+    coverage[op] = {{"offered", nodes.offered},
+                    {"claimed", nodes.claimed},
+                    {"claimed_types", nodes.claimed_types},
+                    {"refusals", nodes.refusals}};
+  }
+  const auto failure_json = [&](const conformance::Failure& failure) -> Json {
+    return {{"case", failure.name},
+            {"reason", failure.reason},
+            {"graph", failure.graph},
+            {"repeat", conformance.repeat(failure)}};
+  };
+  print({{"plugin", verdict.plugin},
+         {"device", verdict.device},
+         {"cases", verdict.cases},
+         {"claimed", verdict.claimed},
+         {"uncompared", verdict.uncompared},
+         {"stopped_early", verdict.stopped_early},
+         {"coverage", coverage},
+         {"failures", array_of(verdict.failures, failure_json)}});
+}
+
+std::string page_json(const std::string& title, const Plan& plan,
+                      const std::map<int, double>& seconds) {
+  const auto tensors = [](const std::vector<PlannedTensor>& list) {
+    return array_of(list, [](const PlannedTensor& tensor) -> Json {
+      return {{"id", tensor.id},
+              {"name", tensor.name},
+              {"dtype", type_name(tensor.encoding.type)},
+              {"shape", tensor.shape},
+              {"constant", tensor.constant}};
+    });
+  };
+  const auto drawn_node = [&](const PlannedNode& node) {
+    Json json = node_json(node);
+    json["inputs"] = tensors(node.inputs);
+    json["outputs"] = tensors(node.outputs);
+    json["seconds"] = seconds.contains(node.id) ? Json(seconds.at(node.id)) : Json();
+    return json;
+  };
+  return dump({{"title", title},
+               {"complete", plan.complete},
+               {"inputs", tensors(plan.inputs)},
+               {"outputs", tensors(plan.outputs)},
+               {"nodes", array_of(plan.nodes, drawn_node)}},
+              -1);
 }
 
 std::string trace_json(const std::vector<Span>& spans) {

@@ -73,33 +73,18 @@ void print_text(const Model& model) {
   metadata.print("  ");
 }
 
-void print_text(const Plan& plan) {
-  Table table("rllll");
-  table.add({"partition", "backend", "operator", "output", "name"});
-  std::map<std::string, int> counts;
-  for (const PlannedNode& node : plan.nodes) {
-    ++counts[node.backend];
-    std::string shapes;
-    for (const Shape& shape : node.output_shapes) shapes += to_string(shape);
-    std::string name = node.name;
-    for (const auto& [backend, reason] : node.refusals) {
-      name += fmt::format("  (not on {}: {})", backend, reason);
-    }
-    table.add({std::to_string(node.partition), node.backend, node.op, shapes, name});
-  }
-  table.print();
-  fmt::print("\nnodes: ");
-  for (const auto& [backend, count] : counts) fmt::print("{} on {}; ", count, printable(backend));
-  fmt::print("arena: {} bytes\n", plan.arena_bytes);
-  if (!plan.complete)
-    fmt::print("Later nodes depend on a run's data, and are planned during it.\n");
-}
-
 void print_text(const std::vector<BackendInfo>& backends) {
   Table table("lll");
   for (const BackendInfo& backend : backends) {
     table.add({backend.name, backend.available ? "available" : "unavailable: " + backend.reason,
                backend.path.string()});
+    for (size_t i = 0; i < backend.devices.size(); ++i) {
+      const std::string& device = backend.devices[i];
+      table.add(
+          {"", fmt::format("device {}{}", i, device == backend.device ? ", in use" : ""), device});
+    }
+    if (backend.devices.empty() && !backend.device.empty())
+      table.add({"", "device", backend.device});
   }
   table.print();
 }

@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 #include <random>
 
+#include <tenon/config_file.hpp>
+
 #include "frontends/cli/evaluate.hpp"
 #include "frontends/cli/npy.hpp"
 #include "frontends/cli/picture.hpp"
@@ -96,9 +98,8 @@ Tensor make_up(const Encoding& encoding, const Shape& shape) {
 
 }  // namespace
 
-Runtime make_runtime(const Options& options) {
+Config make_config(const Options& options) {
   Config config{.backends = options.backends,
-                .threads = options.threads,
                 .plugins = {options.plugins.begin(), options.plugins.end()}};
   for (const std::string& option : options.backend_options) {
     const size_t dot = option.find('.');
@@ -109,8 +110,12 @@ Runtime make_runtime(const Options& options) {
     config.options[option.substr(0, dot)][option.substr(dot + 1, equals - dot - 1)] =
         option.substr(equals + 1);
   }
-  return Runtime(config);
+  if (!options.config.empty()) config = load_config(options.config, config);
+  config.threads = options.threads.value_or(config.threads);
+  return config;
 }
+
+Runtime make_runtime(const Options& options) { return Runtime(make_config(options)); }
 
 Session make_session(const Runtime& runtime, const Options& options) {
   return {runtime, Model::load(options.model), {.outputs = options.outputs}};

@@ -7,6 +7,8 @@
 
 namespace tenon::cli {
 
+// The --config file, under the other options.
+Config make_config(const Options& options);
 Runtime make_runtime(const Options& options);
 Session make_session(const Runtime& runtime, const Options& options);
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <fmt/core.h>
 #include <memory>
+#include <unistd.h>
 
 #include <tenon/tensor.hpp>
 
@@ -33,6 +34,22 @@ std::string printable(std::string_view text) { return escaped(text, false); }
 
 void tell(std::string_view message) {
   static_cast<void>(std::fprintf(stderr, "tenon: %s\n", escaped(message, true).c_str()));
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+ProgressBar::ProgressBar() : is_shown_(isatty(STDERR_FILENO) != 0) {}
+
+void ProgressBar::show(size_t done, size_t total, std::string_view label) const {
+  constexpr size_t kWidth = 24;
+  const std::string filled(kWidth * done / std::max<size_t>(total, 1), '#');
+  draw(fmt::format("[{:-<{}}] {}/{} {:.40}", filled, kWidth, done, total, printable(label)));
+}
+
+void ProgressBar::draw(const std::string& line) const {
+  if (is_shown_) static_cast<void>(std::fprintf(stderr, "\r%s\x1b[K", line.c_str()));
 }
 
 void Table::add(std::vector<std::string> row) {

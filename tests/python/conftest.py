@@ -55,3 +55,16 @@ def cli(command):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def built_plugin(command):
+    """The path of a plugin that was built for the tests, from its name."""
+
+    def find(name):
+        path = command.parents[1] / "lib" / "test-plugins" / f"libtenon_{name}.so"
+        if not path.parent.is_dir():
+            pytest.skip("the tests' plugins are not installed with the package")
+        return path
+
+    return find

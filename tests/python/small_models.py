@@ -32,3 +32,11 @@ def difference():
     rows = (np.float32, ["rows", 3])
     nodes = [node("Sub", ["a", "b"], ["gap"], "subtract"), node("Abs", ["gap"], ["size"], "abs")]
     return model(nodes, {"a": rows, "b": rows}, {"size": rows}, metadata={"author": "Zoë"})
+
+
+def chain(operators, names=None):
+    """Unary operators in a row, on four floats. Each result is named after its node."""
+    names = names or [f"{op.lower()}{i}" for i, op in enumerate(operators)]
+    tensors = ["x", *(f"{name}_out" for name in names)]
+    nodes = [node(op, [tensors[i]], [tensors[i + 1]], names[i]) for i, op in enumerate(operators)]
+    return model(nodes, {"x": (np.float32, [4])}, {tensors[-1]: (np.float32, [4])})

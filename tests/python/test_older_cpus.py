@@ -43,7 +43,7 @@ def test_a_real_model_gives_this_machines_answer(cli, models, tmp_path, cpu, nam
     ("cpu", "backend"), [("qemu64", "reference"), ("Nehalem", "cpu_x86"), ("Haswell", "cpu_x86")]
 )
 def test_convolutions_take_the_best_backend_that_the_cpu_allows(cli, root, cpu, backend):
-    plan = cli("plan", root / "demo" / "shapes.onnx", prefix=emulated(cpu)).stdout
+    plan = cli("plan", root / "demo" / "shapes.onnx", "--nodes", prefix=emulated(cpu)).stdout
     assert {row[1] for row in map(str.split, plan.splitlines()) if row[2:3] == ["conv"]} == {
         backend
     }
