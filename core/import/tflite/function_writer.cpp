@@ -11,7 +11,10 @@ namespace {
 
 constexpr int kDeepestCall = 64;
 
-// Why Tenon cannot run the operator, as a line of the list of such operators; or "".
+Values trim(Builder& b, const Values& padded) { return {compose::trim(b, {padded[0], padded[1]})}; }
+
+}  // namespace
+
 std::string refusal(const Subgraph& graph, const FileOperator& node) {
   if (node.op.kind == nullptr || !node.op.kind->is_supported()) return node.name;
   if (!node.unsupported.empty()) return fmt::format("{} ({})", node.name, node.unsupported);
@@ -32,10 +35,6 @@ std::string refusal(const Subgraph& graph, const FileOperator& node) {
   }
   return "";
 }
-
-Values trim(Builder& b, const Values& padded) { return {compose::trim(b, {padded[0], padded[1]})}; }
-
-}  // namespace
 
 std::vector<Slot> slots_of(const Bindings& bindings) {
   std::vector<Slot> slots;
@@ -91,7 +90,9 @@ Binding FunctionWriter::read(Frame& frame, int32_t index) {
   Binding& binding = frame.tensors[index];
   if (binding.slot != TENON_ABSENT || binding.variable != TENON_ABSENT) return binding;
   const FileTensor& tensor = frame.graph.tensors[index];
-  if (tensor.is_state) return {states_[import_.states.of_tensor(tensor)]};
+  if (const int32_t state = import_.states.of_tensor(tensor); state != TENON_ABSENT) {
+    return {states_[state]};
+  }
   if (!tensor.is_constant && tensor.unsupported.empty()) {
     throw Error(
         fmt::format("tensor {} \"{}\" is read before anything writes it", index, tensor.info.name));
@@ -113,9 +114,10 @@ Bindings FunctionWriter::read_inputs(Frame& frame, const FileOperator& node) {
 }
 
 void FunctionWriter::write(Frame& frame, int32_t index, const Binding& value) {
-  const FileTensor& tensor = frame.graph.tensors[index];
-  if (tensor.is_state && frame.tensors[index].slot == TENON_ABSENT && value.slot != TENON_ABSENT) {
-    states_[import_.states.of_tensor(tensor)] = value.slot;
+  const int32_t state = import_.states.of_tensor(frame.graph.tensors[index]);
+  if (state != TENON_ABSENT && frame.tensors[index].slot == TENON_ABSENT &&
+      value.slot != TENON_ABSENT) {
+    states_[state] = value.slot;
   } else {
     frame.tensors[index] = value;
   }

@@ -1,11 +1,16 @@
 #include "core/import/tflite/states.hpp"
 
+#include <set>
+
 namespace tenon::tflite {
 
 States::States(const File& file) {
   for (const Subgraph& graph : file.subgraphs) {
+    // The caller keeps a state that it passes in.
+    std::set<const FileTensor*> inputs;
+    for (const int32_t input : graph.inputs) inputs.insert(&graph.tensors[input]);
     for (const FileTensor& tensor : graph.tensors) {
-      if (!tensor.is_state) continue;
+      if (!tensor.is_state || inputs.contains(&tensor)) continue;
       tensors_.emplace(&tensor, size());
       templates_.push_back(&tensor);
     }
@@ -31,7 +36,8 @@ void States::add_resources(const Subgraph& graph) {
 }
 
 int32_t States::of_tensor(const FileTensor& tensor) const {
-  return tensor.is_state ? tensors_.at(&tensor) : TENON_ABSENT;
+  const auto found = tensors_.find(&tensor);
+  return found == tensors_.end() ? TENON_ABSENT : found->second;
 }
 
 int32_t States::of_handle(const Options& options) const {

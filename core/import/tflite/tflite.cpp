@@ -97,6 +97,23 @@ Recipe import(std::span<const std::byte> bytes) {
   return recipe;
 }
 
+Recipe make_recipe(Subgraph graph) {
+  const auto file = std::make_shared<File>();
+  const Subgraph& kept = file->subgraphs.emplace_back(std::move(graph));
+  Budget budget(UINT32_MAX);  // as for the largest flatbuffer
+  Import import{file, States(*file), budget};
+  Entry entry{.function = write_function(import, 0)};
+  if (!import.unsupported.empty()) throw Error("Tenon cannot run " + *import.unsupported.begin());
+
+  for (const int32_t index : kept.inputs) {
+    const TensorInfo& declared = kept.tensors[index].info;
+    entry.inputs.push_back(
+        {.name = declared.name, .encoding = declared.encoding, .has_rank = false});
+  }
+  for (const int32_t index : kept.outputs) entry.outputs.push_back(kept.tensors[index].info);
+  return {.format = "tflite", .entries = {std::move(entry)}, .storage = file};
+}
+
 std::vector<std::string> operator_names() {
   std::vector<std::string> names;
   for (const OperatorKind& kind : operator_kinds()) {

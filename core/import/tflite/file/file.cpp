@@ -65,27 +65,17 @@ std::vector<int32_t> read_tensor_indices(const FlatTable& table, int field, cons
   return indices;
 }
 
-void identify(const FlatTable& code_table, FileOperator& node) {
-  // Codes outgrew their first field, and a file may fill in either.
-  const int32_t code = std::max<int32_t>(code_table.scalar<int8_t>(CodeField::kByteCode),
-                                         code_table.scalar<int32_t>(CodeField::kCode));
-  const std::string custom_name = code_table.string(CodeField::kCustomName);
-  node.op.kind = find_operator_kind(code, custom_name);
-  if (node.op.kind != nullptr) {
-    node.name = node.op.kind->name;
-  } else {
-    node.name = code == kCustomCode ? fmt::format("custom operator \"{}\"", custom_name)
-                                    : fmt::format("builtin operator {}", code);
-  }
-}
-
 FileOperator read_operator(const FlatBuffer& flat, const FlatTable& table,
                            const std::vector<FlatTable>& codes, const Subgraph& graph) {
   using Field = OperatorField;
   FileOperator node;
   const FlatTable& code = codes[checked_index(table.scalar<uint32_t>(Field::kCodeIndex),
                                               codes.size(), "operator code")];
-  identify(code, node);
+  // Codes outgrew their first field, and a file may fill in either.
+  identify(node,
+           std::max<int32_t>(code.scalar<int8_t>(CodeField::kByteCode),
+                             code.scalar<int32_t>(CodeField::kCode)),
+           code.string(CodeField::kCustomName));
   node.inputs = read_tensor_indices(table, Field::kInputs, graph, true);
   node.outputs = read_tensor_indices(table, Field::kOutputs, graph);
   for (const int32_t output : node.outputs) {
@@ -141,6 +131,16 @@ FileSignature read_signature(const FlatTable& table, const std::vector<Subgraph>
 }
 
 }  // namespace
+
+void identify(FileOperator& node, int32_t code, std::string_view custom_name) {
+  node.op.kind = find_operator_kind(code, custom_name);
+  if (node.op.kind != nullptr) {
+    node.name = node.op.kind->name;
+  } else {
+    node.name = code == kCustomCode ? fmt::format("custom operator \"{}\"", custom_name)
+                                    : fmt::format("builtin operator {}", code);
+  }
+}
 
 int32_t checked_index(int64_t index, size_t count, std::string_view noun) {
   if (index < 0 || static_cast<size_t>(index) >= count) {

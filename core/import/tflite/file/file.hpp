@@ -7,43 +7,16 @@
 #include <string>
 #include <vector>
 
+#include <tenon/tflite_graph.hpp>
+
 #include "core/import/tflite/budget.hpp"
-#include "core/import/tflite/lower/operator.hpp"
 
 namespace tenon::tflite {
-
-enum class Content : uint8_t { kNumbers, kComplex, kVariableHandle };
-
-struct FileTensor {
-  TensorInfo info;  // with the shape signature, if there is one
-  Shape shape;
-  Content content = Content::kNumbers;
-  std::string unsupported;  // what Tenon cannot take about it, if anything
-  bool is_state = false;    // keeps its value between runs
-  bool is_constant = false;
-  std::span<const std::byte> elements;                  // a constant's
-  std::shared_ptr<const std::vector<std::byte>> dense;  // owns them if the file's are sparse
-};
-
-struct FileOperator {
-  std::string name;
-  Operator op;
-  std::string unsupported;      // what Tenon cannot take about its options, if anything
-  std::vector<int32_t> inputs;  // TENON_ABSENT for one left out
-  std::vector<int32_t> outputs;
-};
 
 // Tensors of a subgraph, under the names that a caller knows them by.
 struct Port {
   std::string name;
   int32_t tensor = 0;
-};
-
-struct Subgraph {
-  std::vector<FileTensor> tensors;
-  std::vector<int32_t> inputs;
-  std::vector<int32_t> outputs;
-  std::vector<FileOperator> operators;
 };
 
 struct FileSignature {

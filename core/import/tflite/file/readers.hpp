@@ -11,10 +11,6 @@ using Buffers = std::vector<std::span<const std::byte>>;
 std::vector<FileTensor> read_tensors(const std::vector<FlatTable>& tables, const Buffers& buffers,
                                      Budget& budget);
 
-// The row-major elements of a tensor whose stored `values` are laid out as `sparsity` says.
-std::vector<std::byte> densify(const FlatTable& sparsity, std::span<const std::byte> values,
-                               Type type, const Shape& shape, Budget& budget);
-
 // The format has two unions of option tables, each with its own numbering.
 inline constexpr int kSecondUnion = 256;
 

@@ -1,9 +1,7 @@
 // Reads tensors: their types, quantisation and elements.
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <fmt/core.h>
-#include <limits>
 #include <optional>
 #include <utility>
 
@@ -29,6 +27,12 @@ struct TensorField {
 };
 struct QuantizationField {
   enum { kScales = 2, kZeroPoints, kDetailsType, kDetails, kAxis };
+};
+struct SparsityField {
+  enum { kOrder, kBlockAxes, kLevels };
+};
+struct LevelField {
+  enum { kIsSparse, kSize, kSegmentsType, kSegments, kIndicesType, kIndices };
 };
 struct BlockField {
   enum { kScalesTensor, kZeroPointsTensor, kBlockSize, kFirstUnknown };
@@ -81,6 +85,34 @@ void read_shape(const FlatTable& table, FileTensor& tensor) {
   tensor.info.has_rank = !tensor.shape.empty() || table.scalar<uint8_t>(TensorField::kHasRank) != 0;
 }
 
+template <class T>
+Shape widened(const std::vector<T>& values) {
+  return {values.begin(), values.end()};
+}
+
+Shape read_index_vector(const FlatTable& level, int type_field, int field) {
+  const FlatTable holder = level.table(field);
+  switch (level.scalar<uint8_t>(type_field)) {
+    case 1: return widened(holder.vector<int32_t>(0));
+    case 2: return widened(holder.vector<uint16_t>(0));
+    case 3: return widened(holder.vector<uint8_t>(0));
+    default: return {};
+  }
+}
+
+SparseLayout read_sparse_layout(const FlatTable& sparsity) {
+  SparseLayout layout{sparsity.shape(SparsityField::kOrder),
+                      sparsity.shape(SparsityField::kBlockAxes)};
+  for (const FlatTable& level : sparsity.tables(SparsityField::kLevels)) {
+    layout.levels.push_back(
+        {level.scalar<int32_t>(LevelField::kSize),
+         level.scalar<uint8_t>(LevelField::kIsSparse) != 0,
+         read_index_vector(level, LevelField::kSegmentsType, LevelField::kSegments),
+         read_index_vector(level, LevelField::kIndicesType, LevelField::kIndices)});
+  }
+  return layout;
+}
+
 void read_elements(const FlatTable& table, const Buffers& buffers, FileTensor& tensor,
                    Budget& budget) {
   const auto buffer = table.scalar<uint32_t>(TensorField::kBuffer);
@@ -89,8 +121,9 @@ void read_elements(const FlatTable& table, const Buffers& buffers, FileTensor& t
 
   const Type type = tensor.info.encoding.type;
   if (const FlatTable sparsity = table.table(TensorField::kSparsity)) {
+    budget.spend(byte_count(type, element_count(tensor.shape)));
     tensor.dense = std::make_shared<const std::vector<std::byte>>(
-        densify(sparsity, stored, type, tensor.shape, budget));
+        densify(read_sparse_layout(sparsity), stored, type, tensor.shape));
     stored = *tensor.dense;
   }
   tensor.is_constant = !stored.empty() || std::ranges::count(tensor.shape, 0) > 0;
@@ -125,64 +158,6 @@ FileTensor read_tensor(const FlatTable& table, const Buffers& buffers, Budget& b
   return tensor;
 }
 
-// Converters give a scale of 0 to a channel whose weights are all 0.
-Encoding make_encoding(Type type, Quantization parameters) {
-  std::ranges::replace(parameters.scales, 0.0F, std::numeric_limits<float>::min());
-  return {type, std::move(parameters)};
-}
-
-// Per tensor or per channel.
-Encoding read_affine(const FlatTable& table, const FileTensor& tensor) {
-  const Type type = tensor.info.encoding.type;
-  Quantization parameters{table.vector<float>(QuantizationField::kScales)};
-  const size_t count = parameters.scales.size();
-  if (count == 0 || (count == 1 && parameters.scales[0] == 0)) return type;
-
-  std::vector<int64_t> zero_points = table.vector<int64_t>(QuantizationField::kZeroPoints);
-  if (zero_points.size() <= 1) zero_points.resize(count, zero_points.empty() ? 0 : zero_points[0]);
-  if (zero_points.size() != count) {
-    throw Error(fmt::format("it has {} scales but {} zero points", count, zero_points.size()));
-  }
-  for (const int64_t zero_point : zero_points) {
-    if (!std::in_range<int32_t>(zero_point)) {
-      throw Error(fmt::format("its zero point {} is out of range", zero_point));
-    }
-    parameters.zero_points.push_back(static_cast<int32_t>(zero_point));
-  }
-
-  if (count > 1) {
-    // Some converters give a bias the quantised axis of its weights.
-    const int32_t axis =
-        tensor.shape.size() == 1 ? 0 : table.scalar<int32_t>(QuantizationField::kAxis);
-    parameters.axis = checked_index(axis, tensor.shape.size(), "quantised axis");
-    if (std::cmp_not_equal(count, tensor.shape[axis])) {
-      throw Error(
-          fmt::format("it has {} scales for axis {} of {}", count, axis, to_string(tensor.shape)));
-    }
-  }
-  return make_encoding(type, std::move(parameters));
-}
-
-float from_float16(uint16_t bits) {
-  const int exponent = (bits >> 10) & 0x1f;
-  const int fraction = bits & 0x3ff;
-  if (exponent == 0x1f) return std::numeric_limits<float>::quiet_NaN();
-  const float magnitude = std::ldexp(
-      static_cast<float>(exponent == 0 ? fraction : fraction + 0x400), std::max(exponent, 1) - 25);
-  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
-}
-
-template <class Stored, class Decode>
-auto decode_elements(const FileTensor& tensor, Decode decode) {
-  std::vector<decltype(decode(Stored{}))> decoded(tensor.elements.size() / sizeof(Stored));
-  for (size_t i = 0; i < decoded.size(); ++i) {
-    Stored stored;
-    std::memcpy(&stored, &tensor.elements[i * sizeof(Stored)], sizeof(Stored));
-    decoded[i] = decode(stored);
-  }
-  return decoded;
-}
-
 // Blocks run along the last axis, and their scales are another tensor. Nothing if they are of a
 // kind that Tenon does not take.
 std::optional<Encoding> read_blocks(const FlatTable& table, const FileTensor& tensor,
@@ -194,27 +169,7 @@ std::optional<Encoding> read_blocks(const FlatTable& table, const FileTensor& te
   const FileTensor& scales = tensors[checked_index(table.scalar<int32_t>(BlockField::kScalesTensor),
                                                    tensors.size(), "tensor of scales")];
   budget.spend(4 * scales.elements.size());
-
-  Quantization parameters;
-  if (scales.info.encoding.type == TENON_FLOAT16) {
-    parameters.scales = decode_elements<uint16_t>(scales, from_float16);
-  } else if (scales.info.encoding.type == TENON_FLOAT32) {
-    parameters.scales = decode_elements<float>(scales, [](float scale) { return scale; });
-  } else {
-    return {};
-  }
-  parameters.zero_points.resize(parameters.scales.size());
-  parameters.axis = static_cast<int32_t>(tensor.shape.size()) - 1;
-  parameters.block_size = table.scalar<int32_t>(BlockField::kBlockSize);
-  if (tensor.shape.empty() || parameters.block_size <= 0 ||
-      tensor.shape.back() % parameters.block_size != 0 ||
-      std::cmp_not_equal(parameters.scales.size(),
-                         element_count(tensor.shape) / parameters.block_size)) {
-    throw Error(fmt::format("{} scales for blocks of {} do not fit its shape {}",
-                            parameters.scales.size(), parameters.block_size,
-                            to_string(tensor.shape)));
-  }
-  return make_encoding(tensor.info.encoding.type, std::move(parameters));
+  return block_encoding(tensor, scales, table.scalar<int32_t>(BlockField::kBlockSize));
 }
 
 void read_quantization(const FlatTable& table, FileTensor& tensor,
@@ -223,7 +178,9 @@ void read_quantization(const FlatTable& table, FileTensor& tensor,
   std::optional<Encoding> encoding;
   const auto details = table.scalar<uint8_t>(QuantizationField::kDetailsType);
   if (details == 0) {
-    encoding = read_affine(table, tensor);
+    encoding = affine_encoding(tensor, table.vector<float>(QuantizationField::kScales),
+                               table.vector<int64_t>(QuantizationField::kZeroPoints),
+                               table.scalar<int32_t>(QuantizationField::kAxis));
   } else if (details == kBlockDetails) {
     encoding = read_blocks(table.table(QuantizationField::kDetails), tensor, tensors, budget);
   }

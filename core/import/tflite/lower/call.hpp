@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/import/tflite/lower/operator.hpp"
+#include <tenon/tflite.hpp>
 
 namespace tenon::tflite {
 
@@ -57,13 +57,7 @@ inline void require(bool holds, const char* rule) {
   if (!holds) throw Error(rule);
 }
 
-// Throws for an activation that is not a clamp.
-Clamp clamp_of(Activation activation);
-
 // x's codes as plain integers.
 Value codes(Builder& b, Value x);
-
-// The same real values in `encoding`; or the same codes, if just one of the two has a scale.
-Value conform(Builder& b, Value x, const Encoding& encoding);
 
 }  // namespace tenon::tflite

@@ -238,4 +238,11 @@ const OperatorKind* find_operator_kind(int32_t code, std::string_view custom_nam
   return found == kinds.end() ? nullptr : &*found;
 }
 
+const OperatorKind& operator_kind(std::string_view name) {
+  const std::span<const OperatorKind> kinds = operator_kinds();
+  const auto found = std::ranges::find(kinds, name, &OperatorKind::name);
+  if (found == kinds.end()) throw Error("TFLite has no operator " + std::string(name));
+  return *found;
+}
+
 }  // namespace tenon::tflite

@@ -26,6 +26,7 @@ using Layer = Value(Builder& b, Call& op, Value x, const Direction& at);
 Value activate(Builder& b, Activation activation, Value x) {
   if (activation == Activation::kNone) return x;
   if (activation == Activation::kTanh) return b.unary(TENON_UNARY_TANH, x);
+  if (activation == Activation::kSigmoid) return b.unary(TENON_UNARY_SIGMOID, x);
   return b.clamp(x, clamp_of(activation));
 }
 
@@ -165,9 +166,13 @@ Values lstm(Builder& b, Call& op) {
   return one_way(b, op, lstm_direction, {.weights = 1, .state = 18, .norm_scales = 20});
 }
 
+// Only NNAPI gives this one norm scales.
 Values bidirectional_lstm(Builder& b, Call& op) {
-  return both_ways(b, op, lstm_direction, {.weights = 1, .state = 35, .auxiliary_weights = 40},
-                   {.weights = 18, .state = 37, .auxiliary_weights = 44, .reverse = true}, 39);
+  return both_ways(
+      b, op, lstm_direction,
+      {.weights = 1, .state = 35, .auxiliary_weights = 40, .norm_scales = 48},
+      {.weights = 18, .state = 37, .auxiliary_weights = 44, .norm_scales = 52, .reverse = true},
+      39);
 }
 
 // Each filter remembers its last responses to the input, and weighs them over time. A unit is the

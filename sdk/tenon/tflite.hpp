@@ -1,5 +1,5 @@
-// TFLite's operators apart from any file, and their lowering onto a Builder. Nothing in this folder
-// reads a flatbuffer model, so a delegate can describe LiteRT's nodes the same way.
+// TFLite's operators apart from any file, and their lowering onto a Builder. The importer, the
+// delegate and NNAPI all go through it.
 #pragma once
 
 #include <cstddef>
@@ -12,8 +12,8 @@
 
 namespace tenon::tflite {
 
-// These two are numbered as in the file format.
-enum class Activation : uint8_t { kNone, kRelu, kReluN1To1, kRelu6, kTanh };
+// These two are numbered as in the file format, which lacks NNAPI's sigmoid for recurrent layers.
+enum class Activation : uint8_t { kNone, kRelu, kReluN1To1, kRelu6, kTanh, kSigmoid = 6 };
 enum class PaddingScheme : uint8_t { kSame, kValid };
 
 // The options of all builtins. Each reads the few that it has.
@@ -105,9 +105,11 @@ struct OperatorKind {  // NOLINT(clang-analyzer-optin.performance.Padding): in t
 inline constexpr int32_t kCustomCode = 32;
 
 // Every builtin of the format and every custom operator that Tenon takes.
-std::span<const OperatorKind> operator_kinds();
+TENON_API std::span<const OperatorKind> operator_kinds();
 // Null if unknown. The name matters only with kCustomCode.
-const OperatorKind* find_operator_kind(int32_t code, std::string_view custom_name);
+TENON_API const OperatorKind* find_operator_kind(int32_t code, std::string_view custom_name);
+// By its name in the format, as "CONV_2D". Throws if there is none.
+TENON_API const OperatorKind& operator_kind(std::string_view name);
 
 struct Operator {
   const OperatorKind* kind = nullptr;
@@ -117,6 +119,12 @@ struct Operator {
 
 // Gives the outputs in their declared encodings, then any extra value of the operator's role. An
 // input that holds a recurrent layer's state is replaced by its next value.
-Values lower(Builder& b, const Operator& op, Values& inputs);
+TENON_API Values lower(Builder& b, const Operator& op, Values& inputs);
+
+// Throws for an activation that is not a clamp.
+TENON_API Clamp clamp_of(Activation activation);
+
+// The same real values in `encoding`; or the same codes, if just one of the two has a scale.
+TENON_API Value conform(Builder& b, Value x, const Encoding& encoding);
 
 }  // namespace tenon::tflite
