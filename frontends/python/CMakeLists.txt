@@ -22,9 +22,10 @@ set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT
                                               INSTALL_RPATH $ORIGIN/lib)
 
 file(MAKE_DIRECTORY ${package})
-file(GLOB files CONFIGURE_DEPENDS tenon/*.py tenon/*.pyi tenon/py.typed)
+file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tenon CONFIGURE_DEPENDS
+     tenon/*.py tenon/*.pyi tenon/py.typed)
 foreach(file IN LISTS files)
-  configure_file(${file} ${package}/ COPYONLY)
+  configure_file(tenon/${file} ${package}/${file} COPYONLY)
 endforeach()
 file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 

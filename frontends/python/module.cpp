@@ -122,7 +122,9 @@ nb::tuple prepare(const Session& session, nb::handle given, std::string_view sig
     return nb::make_tuple(to_str(node.name), node.op, node.output_shapes, node.backend,
                           node.partition, dict_of(node.refusals));
   });
-  return nb::make_tuple(nodes, plan.arena_bytes, plan.complete);
+  const nb::list outputs = list_of(plan.outputs, [](const PlannedTensor& it) { return it.shape; });
+  return nb::make_tuple(nodes, plan.arena_bytes, plan.complete,
+                        plan.complete ? outputs : nb::list());
 }
 
 void bind_runtime(nb::module_& module) {

@@ -48,6 +48,8 @@ class Plan:
     arena_bytes: int
     complete: bool
     """False if later nodes depend on a run's data, and so are planned during that run."""
+    output_shapes: list[list[int]]
+    """In the order of the outputs. Empty unless the plan is complete."""
 
 
 @dataclass(frozen=True)

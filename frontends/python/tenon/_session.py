@@ -86,8 +86,8 @@ class Session(_native.Session):
             inputs = self._signature(signature).inputs
             fixed = {i.name: i.shape for i in inputs if i.shape is not None and -1 not in i.shape}
             shapes = {**fixed, **(shapes or {})}
-        nodes, arena_bytes, complete = self._prepare(shapes, signature)
-        return Plan([PlannedNode(*node) for node in nodes], arena_bytes, complete)
+        nodes, arena_bytes, complete, outputs = self._prepare(shapes, signature)
+        return Plan([PlannedNode(*node) for node in nodes], arena_bytes, complete, outputs)
 
     def profile(
         self, inputs: Sequence[ArrayLike] | Mapping[str, ArrayLike], signature: str = ""
