@@ -117,6 +117,12 @@ void Launch::cover(int64_t items) {
   set_groups(divide_up(items, source_.threads));
 }
 
+void Launch::cover_quads(const Dims& dims) {
+  const int64_t quads = divide_up(dims.back(), 4);
+  divisor("quads", quads);
+  cover(product(dims) / dims.back() * quads);
+}
+
 KernelSource Launch::source() const {
   KernelSource source = source_;
   for (const Piece& piece : pieces_) {

@@ -41,6 +41,8 @@ class Launch {
   void set_groups(int64_t count);
   // Enough groups for a thread an item. The kernel skips those from p.items on.
   void cover(int64_t items);
+  // The same with an item for each quad of a result, and the divisor p.quads of those in a row.
+  void cover_quads(const Dims& dims);
 
   KernelSource source() const;
   // Equal for equal sources, and much shorter.

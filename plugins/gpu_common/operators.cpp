@@ -22,6 +22,16 @@ Operator find_operator(TenonOp op) {
     case TENON_OP_SLICE:
     case TENON_OP_BROADCAST:
     case TENON_OP_CONCAT: return {check_rearrangement, lower_rearrangement};
+    case TENON_OP_POOL:
+    case TENON_OP_ARG_MAX_POOL: return {check_pooling, lower_pool};
+    case TENON_OP_UNPOOL: return {check_pooling, lower_unpool};
+    case TENON_OP_SOFTMAX: return {check_rows, lower_softmax};
+    case TENON_OP_NORMALIZE: return {check_rows, lower_normalize};
+    case TENON_OP_REDUCE: return {check_reduce, lower_reduce};
+    case TENON_OP_ARG_REDUCE: return {check_arg_reduce, lower_arg_reduce};
+    case TENON_OP_RESIZE: return {check_resize, lower_resize};
+    case TENON_OP_PAD: return {check_pad, lower_pad};
+    case TENON_OP_GATHER: return {check_gather, lower_gather};
     default: throw plugin::Refusal("no GPU kernel has this operator");
   }
 }

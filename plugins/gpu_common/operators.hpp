@@ -25,4 +25,29 @@ void lower_elementwise(Lowering& lowering, const Node& node);
 void check_rearrangement(const Node& node);
 void lower_rearrangement(Lowering& lowering, const Node& node);
 
+// POOL, ARG_MAX_POOL and UNPOOL.
+void check_pooling(const Node& node);
+void lower_pool(Lowering& lowering, const Node& node);
+void lower_unpool(Lowering& lowering, const Node& node);
+
+// SOFTMAX and NORMALIZE.
+void check_rows(const Node& node);
+void lower_softmax(Lowering& lowering, const Node& node);
+void lower_normalize(Lowering& lowering, const Node& node);
+
+void check_reduce(const Node& node);
+void lower_reduce(Lowering& lowering, const Node& node);
+
+void check_arg_reduce(const Node& node);
+void lower_arg_reduce(Lowering& lowering, const Node& node);
+
+void check_resize(const Node& node);
+void lower_resize(Lowering& lowering, const Node& node);
+
+void check_pad(const Node& node);
+void lower_pad(Lowering& lowering, const Node& node);
+
+void check_gather(const Node& node);
+void lower_gather(Lowering& lowering, const Node& node);
+
 }  // namespace tenon::gpu

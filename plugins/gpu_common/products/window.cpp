@@ -8,7 +8,7 @@
 namespace tenon::gpu {
 
 void Window::check(const Node& node) {
-  const TenonWindow& window = node.attributes<TenonConv>().window;
+  const TenonWindow& window = node.attributes<TenonWindow>();
   for (int i = 0; i < node.input(0).rank() - 2; ++i) {
     const int64_t reach = node.input(0).dim(i + 1) + node.output().dim(i + 1) + window.stride[i] +
                           int64_t{window.size[i]} * window.dilation[i] +
@@ -19,14 +19,14 @@ void Window::check(const Node& node) {
 }
 
 Window::Window(Lowering& lowering, const Node& node) {
-  const TenonWindow& window = node.attributes<TenonConv>().window;
+  const TenonWindow& window = node.attributes<TenonWindow>();
   const Tensor x = node.input(0);
   const int spatial_rank = x.rank() - 2;
   for (int i = 0; i < spatial_rank; ++i) {
     Axis& axis = axes_[spatial_rank - 1 - i];
     axis = {x.dim(i + 1),     node.output().dim(i + 1), window.size[i],
             window.stride[i], window.dilation[i],       window.pad_begin[i]};
-    if (node.op() == TENON_OP_CONV_TRANSPOSE) {
+    if (node.op() == TENON_OP_CONV_TRANSPOSE || node.op() == TENON_OP_UNPOOL) {
       std::swap(axis.stride, axis.spacing);
       axis.dilation = -axis.dilation;
       axis.pad = -axis.pad;
@@ -39,7 +39,7 @@ Window::Window(Lowering& lowering, const Node& node) {
 }
 
 bool Window::is_pointwise(const Node& node) {
-  const TenonWindow& window = node.attributes<TenonConv>().window;
+  const TenonWindow& window = node.attributes<TenonWindow>();
   for (int i = 0; i < node.input(0).rank() - 2; ++i) {
     if (window.size[i] != 1 || window.stride[i] != 1) return false;
     if (window.pad_begin[i] != 0 || window.pad_end[i] != 0) return false;

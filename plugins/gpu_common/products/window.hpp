@@ -1,4 +1,4 @@
-// The input of a convolution, and the pixels of it that each output pixel reads.
+// The input of a convolution or a pooling, and the pixels of it that each output pixel reads.
 #pragma once
 
 #include <array>
@@ -7,8 +7,8 @@
 
 namespace tenon::gpu {
 
-// Of a CONV or a CONV_TRANSPOSE. Output position o and tap t read the input at
-// (o * stride + t * dilation - pad) / spacing, if that is a whole number and inside.
+// Of a node whose attributes begin with a TenonWindow. Output position o and tap t read the input
+// at (o * stride + t * dilation - pad) / spacing, if that is a whole number and inside.
 class Window {
  public:
   // Throws a Refusal if positions do not fit the kernels' integers.
