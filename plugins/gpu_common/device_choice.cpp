@@ -31,7 +31,9 @@ size_t choose_device(std::span<const DeviceListing> devices, std::string_view wa
   if (best) return *best;
   const std::string condition = wanted.empty() ? "" : " matches '" + std::string(wanted) + "'";
   std::string refusal = "no usable device" + condition + "; found";
-  for (const std::string& line : describe_devices(devices)) refusal += " " + line + ";";
+  for (int index = 0; const std::string& line : describe_devices(devices)) {
+    refusal += " " + std::to_string(index++) + ": " + line + ";";
+  }
   refusal.pop_back();
   throw plugin::Refusal(refusal);
 }
@@ -40,8 +42,7 @@ std::vector<std::string> describe_devices(std::span<const DeviceListing> devices
   constexpr std::array kKinds{"software", "integrated GPU", "discrete GPU"};
   std::vector<std::string> lines;
   for (const DeviceListing& device : devices) {
-    lines.push_back(std::to_string(lines.size()) + ": " + device.name + " (" +
-                    kKinds.at(static_cast<size_t>(device.kind)) +
+    lines.push_back(device.name + " (" + kKinds.at(static_cast<size_t>(device.kind)) +
                     (device.flaw.empty() ? ")" : ", unusable: " + device.flaw + ")"));
   }
   return lines;

@@ -23,7 +23,7 @@ struct DeviceListing {
 // plugin::Refusal that lists the devices.
 size_t choose_device(std::span<const DeviceListing> devices, std::string_view wanted);
 
-// Each as "0: NAME (discrete GPU)".
+// Each as "NAME (discrete GPU)".
 std::vector<std::string> describe_devices(std::span<const DeviceListing> devices);
 
 }  // namespace tenon::gpu

@@ -20,7 +20,7 @@ const char* meaning(cl_int status) {
 }  // namespace
 
 const Api& api() {
-  static const Api functions;
+  static Api functions;  // not const, so that tests can inject faults
   return functions;
 }
 

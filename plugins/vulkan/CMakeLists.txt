@@ -7,12 +7,15 @@ if(NOT VulkanHeaders_FOUND OR NOT GLSLANG_VALIDATOR OR NOT GLSLANG_INCLUDE_DIR)
   message(WARNING "Leaving out the vulkan backend: it needs Vulkan's headers, and glslang with its tools")
   return()
 endif()
-foreach(package Threads SPIRV-Tools-opt SPIRV-Tools-link glslang fmt)
+foreach(package Threads SPIRV-Tools-opt SPIRV-Tools-link glslang)
   find_package(${package} REQUIRED)
 endforeach()
 
 tenon_sources(sources .)
-tenon_add_plugin(vulkan ${sources})
-target_link_libraries(tenon_plugin_vulkan PRIVATE tenon_gpu_common Vulkan::Headers glslang::SPIRV
-                      glslang::glslang-default-resource-limits fmt::fmt ${CMAKE_DL_LIBS})
-target_link_options(tenon_plugin_vulkan PRIVATE LINKER:--gc-sections)
+add_library(tenon_vulkan OBJECT ${sources})
+target_link_libraries(tenon_vulkan PUBLIC tenon_gpu_common Vulkan::Headers glslang::SPIRV
+                      glslang::glslang-default-resource-limits ${CMAKE_DL_LIBS})
+target_link_options(tenon_vulkan PUBLIC LINKER:--gc-sections)
+
+tenon_add_plugin(vulkan)
+target_link_libraries(tenon_plugin_vulkan PRIVATE tenon_vulkan tenon_gpu_common)

@@ -18,7 +18,7 @@ const char* meaning(VkResult result) {
 }  // namespace
 
 const Api& api() {
-  static const Api functions;
+  static Api functions;  // not const, so that tests can inject faults
   return functions;
 }
 

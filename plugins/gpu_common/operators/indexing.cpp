@@ -23,7 +23,9 @@ void add_index_check(Lowering& lowering, const Node& node, int axis) {
 
 }  // namespace
 
-void check_pad(const Node& node) { require(is_held(node.output()), "the GPU does not hold this type"); }
+void check_pad(const Node& node) {
+  require(is_held(node.output()), "the GPU does not hold this type");
+}
 
 void lower_pad(Lowering& lowering, const Node& node) {
   const auto& op = node.attributes<TenonPad>();

@@ -25,8 +25,8 @@ void attach_axis(Lowering& lowering, Launch& launch, char axis, const Tensor& so
   const std::string source = sources ? "as_int(" + read("sources", sources) + ")" : "0";
   const std::string weight = weights ? read("weights", weights) : "1.0f";
   launch.append(fmt::format(
-      "#define TAPS_{0} {1}\n#define SOURCE_{0}(i, tap) {2}\n#define WEIGHT_{0}(i, tap) {3}\n", axis,
-      taps > kMaxConstantTaps ? "p." + name("taps") : std::to_string(taps), source, weight));
+      "#define TAPS_{0} {1}\n#define SOURCE_{0}(i, tap) {2}\n#define WEIGHT_{0}(i, tap) {3}\n",
+      axis, taps > kMaxConstantTaps ? "p." + name("taps") : std::to_string(taps), source, weight));
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ Launch launch_on_rows(Lowering& lowering, const Node& node, std::string_view ker
 // Neither infinite nor flushed to zero by the device.
 float normal_float(double value) {
   using Limits = std::numeric_limits<float>;
-  return value == 0 ? 0 : static_cast<float>(std::clamp<double>(value, Limits::min(), Limits::max()));
+  return value == 0 ? 0
+                    : static_cast<float>(std::clamp<double>(value, Limits::min(), Limits::max()));
 }
 
 }  // namespace

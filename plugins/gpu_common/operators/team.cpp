@@ -33,7 +33,8 @@ Team::Team(const Lowering& lowering, int64_t items, int64_t steps, int64_t neigh
   threads_ = traits.max_threads >= kThreads ? kThreads : Launch::kDefaultThreads;
   const int64_t wanted_threads = traits.compute_units * kThreadsPerUnit;
   const int64_t needed = power_above(divide_up(steps, kMaxSteps));
-  spacing_ = std::min({power_above(neighbours), kCoalesced, std::max<int64_t>(threads_ / needed, 1)});
+  spacing_ =
+      std::min({power_above(neighbours), kCoalesced, std::max<int64_t>(threads_ / needed, 1)});
 
   int64_t members = divide_up(wanted_threads, items);
   if (!traits.software) members = std::max(members, kCoalesced / spacing_);
