@@ -39,23 +39,27 @@ Value flat_positions(Builder& b, const Call& c, Value x, const Window& window, V
   const int rank = b.rank(x);
   const Shape input = spatial_sizes(b.shape(x));
   const Shape& output = b.shape(positions);
-  const auto number = [&](int64_t n) { return integers(b, {n}); };
-  const Value planes = add(b, mul(b, iota(b, output[0], 0, rank), number(output.back())),
-                           iota(b, output.back(), -1, rank));
-  Value flat = mul(b, planes, number(element_count(input)));
-  Value taps = b.convert(positions, TENON_INT64);
-  for (int i = rank - 3; i >= 0; --i) {
-    const Value tap = b.binary(TENON_BINARY_TRUNC_MOD, taps, number(window.size[i]));
-    taps = div(b, taps, number(window.size[i]));
-    const Value start =
-        sub(b, mul(b, iota(b, output[i + 1], i + 1, rank), number(window.stride[i])),
-            number(window.pad_begin[i]));
+  const auto times = [&](Value v, int64_t n) { return mul(b, v, integers(b, {n})); };
+  const Value planes =
+      add(b, times(iota(b, output[0], 0, rank), output.back()), iota(b, output.back(), -1, rank));
+  // Where each window starts in its plane, and how far from there each of its taps is.
+  Value starts = integers(b, {0});
+  Value taps = starts;
+  for (int i = 0; i < rank - 2; ++i) {
     const int64_t stride = c->flag("storage_order") ? size_between(input, 0, i)
                                                     : size_between(input, i + 1, input.size());
-    const Value coordinate = add(b, start, mul(b, tap, number(window.dilation[i])));
-    flat = add(b, flat, mul(b, coordinate, number(stride)));
+    const Value start = sub(b, times(iota(b, output[i + 1], i + 1, rank), window.stride[i]),
+                            integers(b, {window.pad_begin[i]}));
+    const Value tap = times(iota(b, window.size[i], i, rank - 2), window.dilation[i]);
+    starts = add(b, starts, times(start, stride));
+    taps = add(b, taps, times(tap, stride));
   }
-  return flat;
+  // Fast backends add in 32 bits.
+  const Type type = element_count(b.shape(x)) <= INT32_MAX ? TENON_INT32 : TENON_INT64;
+  Value flat = b.gather(b.convert(b.reshape(taps, {-1}), type), positions, 0);
+  flat = add(b, flat, b.convert(starts, type));
+  flat = add(b, flat, b.convert(times(planes, element_count(input)), type));
+  return b.convert(flat, TENON_INT64);
 }
 
 Values max_pool(Builder& b, const Call& c) {
