@@ -165,4 +165,16 @@ Bytes ConstantStore::acquire(const Constant& constant) {
   return std::move(needs[&constant].bytes);
 }
 
+std::vector<int32_t> ConstantStore::finding(const Constant& constant, int question,
+                                            const Inspection& inspect) {
+  std::unique_lock lock(mutex_);
+  if (!constant.findings_.contains(question)) {
+    lock.unlock();
+    std::vector<int32_t> found = inspect(acquire(constant).get());
+    lock.lock();
+    constant.findings_.try_emplace(question, std::move(found));
+  }
+  return constant.findings_.at(question);
+}
+
 }  // namespace tenon::graph

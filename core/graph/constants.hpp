@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -45,6 +46,7 @@ class Constant : public Form {
   // Guarded by the store's mutex.
   mutable Bytes memo_;
   mutable std::weak_ptr<const std::byte> lent_;
+  mutable std::unordered_map<int, std::vector<int32_t>> findings_;
   mutable bool recently_used_ = true;
 };
 
@@ -67,6 +69,11 @@ class ConstantStore {
   // Computes the elements unless someone holds them already; small results are kept. Throws Error
   // if a kernel fails, as on an index out of range.
   Bytes acquire(const Constant& constant);
+
+  // What `inspect` finds in the elements. It is asked once for each `question`, so that later
+  // specialisations do not read the weights.
+  using Inspection = std::function<std::vector<int32_t>(const std::byte*)>;
+  std::vector<int32_t> finding(const Constant& constant, int question, const Inspection& inspect);
 
   // How many constants it remembers.
   size_t size() const;

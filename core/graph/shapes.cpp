@@ -27,6 +27,12 @@ Axes identity_order(size_t rank) {
   return order;
 }
 
+Axes last_two_swapped(size_t rank) {
+  Axes order = identity_order(rank);
+  std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
 Axes inverse(const Axes& order) {
   Axes result(order.size());
   for (int64_t i = 0; i < std::ssize(order); ++i) result[order[i]] = i;

@@ -23,6 +23,7 @@ Shape with_rank(const Shape& shape, size_t rank);
 std::optional<Shape> broadcast_shape(const Shape& a, const Shape& b);
 
 Axes identity_order(size_t rank);
+Axes last_two_swapped(size_t rank);
 Axes inverse(const Axes& order);
 // Also composes orders: transposing by `a` and then `b` is transposing by permuted(a, b).
 Shape permuted(const Shape& values, const Axes& order);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/passes/channels/channels.hpp"
 #include "core/passes/layout/layout.hpp"
 #include "core/passes/rules/rules.hpp"
 #include "core/passes/schedule.hpp"
@@ -17,17 +18,22 @@ void optimize(graph::Graph& graph, graph::ConstantStore& constants) {
     order = Rewriter::sweep(state, order, rules);
   };
 
-  sweep({widen_short_floats(), recover_dilation});
+  sweep({widen_short_floats(), recover_dilation, cancel_reinterpretations, spectrum_as_products});
   order = propagate_layouts(state, order);
-  // On its own first, so that the other rules see how often each value is really used.
-  sweep({common_subexpressions()});
+  // Repeats go first, so that the other rules see how often each value is really used.
+  const size_t node_count = state.graph.nodes.size();
+  sweep({common_subexpressions(), orient_product});
+  if (state.graph.nodes.size() > node_count) order = propagate_layouts(state, order);
   sweep({common_subexpressions(), merge_movement, simplify_arithmetic, recover_activations,
          recover_normalizations, recover_softmax, fold_affine, fuse_clamps, simplify_windows,
          delay_decoding, fuse_quantization});
-  sweep({reduce_work, keep_weights_quantized, fuse_clamps});
+  sweep({reduce_work, move_pointwise, fold_uniform_map, select_early, restack_attention,
+         merge_reshapes, common_prefixes(), keep_weights_quantized, fuse_clamps});
+  order = schedule(state.graph);
+  drop_unread_channels(state, order);
 
   graph = std::move(state.graph);
-  compact(graph, schedule(graph));
+  compact(graph, order);
 }
 
 }  // namespace tenon::passes

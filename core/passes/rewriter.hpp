@@ -53,6 +53,8 @@ class Rewriter : public Builder {
   const Node* sole_producer(Value x, TenonOp op) const;
 
   bool is_live(const Node& node) const;
+  // What stands for x now, if this sweep has replaced it.
+  Value current(Value x) const { return {resolve(x.id)}; }
 
   // A node with the name of `original`. The caller answers for its validity.
   Value remake(const Node& original, const Operation& operation, const Values& inputs, Form result);

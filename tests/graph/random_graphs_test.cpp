@@ -156,8 +156,27 @@ class Generator : public Workbench {
                                             : unary(TENON_UNARY_TANH, move_axis(*this, x, -1, -2));
         return random.chance() ? matmul(x, other) : matmul(weights({2, dim(x, -1)}), other);
       }
+      case 8: return rank(x) < 2 ? x : attend(x);
+      case 9: return with_unread_channels(x);
       default: return linear(x);
     }
+  }
+
+  Value attend(Value x) {
+    const Value scores = matmul(x, unary(TENON_UNARY_TANH, x), {}, true);
+    return matmul(softmax(random.chance() ? add(*this, scores, partner(scores)) : scores), x);
+  }
+
+  // Widens x, takes a few more steps, and then reads only some of the channels.
+  Value with_unread_channels(Value x) {
+    if (rank(x) > 5) return x;
+    x = matmul(x, weights({dim(x, -1), 12}));
+    for (int64_t steps = random.integer(0, 2); steps > 0; --steps) {
+      x = random.chance() ? move(x) : mul(*this, x, partner(x));
+    }
+    const Value mask = convert(constant(random.integers<int8_t>({dim(x, -1), 1}, 0, 1)), type(x));
+    return matmul(unary(TENON_UNARY_TANH, unsqueeze(*this, x, {0})),
+                  mul(*this, weights({dim(x, -1), 2}), mask));
   }
 
   bool exact_;

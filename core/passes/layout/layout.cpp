@@ -13,13 +13,8 @@ namespace {
 
 using graph::identity_order;
 using graph::inverse;
+using graph::last_two_swapped;
 using graph::permuted;
-
-Axes last_two_swapped(size_t rank) {
-  Axes order = identity_order(rank);
-  std::swap(order[rank - 2], order[rank - 1]);
-  return order;
-}
 
 // Changes nodes in place: a tensor takes the shape in which it is computed, and `deferred_` says
 // how its users see it.
@@ -212,6 +207,11 @@ class Propagation {
     if (node.op == TENON_OP_MATMUL) reorder_weights(node, x);
     Axes order = x.source_order(builder_);
     if (order.back() != std::ssize(order) - 1 || !x.is_stored_in(order)) {
+      if (node.op == TENON_OP_SOFTMAX && builder_.rank(x.source) > 0 &&
+          builder_.dim(x.source, -1) == x.shape.back() &&
+          x.permutation.keeps_rows(x.shape.back())) {
+        return map_elements(node);
+      }
       order = identity_order(order.size());
     }
     x = x.transposed(builder_, order);

@@ -19,6 +19,10 @@ class Permutation {
   };
 
   bool is_identity() const { return loops_.empty(); }
+  // Whether each run of `length` elements of the source stays whole.
+  bool keeps_rows(int64_t length) const {
+    return is_identity() || (loops_.back().stride == 1 && loops_.back().size % length == 0);
+  }
 
   // After the result, taken as `shape`, is transposed. Nothing if one transpose cannot do both.
   std::optional<Permutation> transposed(const Shape& shape, const Axes& order) const;

@@ -5,6 +5,7 @@
 #include "core/passes/rules/codes.hpp"
 #include "core/passes/rules/match.hpp"
 #include "core/passes/rules/rules.hpp"
+#include "core/passes/weights.hpp"
 
 namespace tenon::passes {
 namespace {

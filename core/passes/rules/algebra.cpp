@@ -1,46 +1,11 @@
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "core/graph/operators/schema.hpp"
-#include "core/passes/rules/codes.hpp"
 #include "core/passes/rules/match.hpp"
 #include "core/passes/rules/rules.hpp"
 
 namespace tenon::passes {
 namespace {
-
-// Whether a constant map stays so, and so a bias may be added first.
-bool preserves_constants(Rewriter& r, const Node& resize) {
-  for (size_t i = 2; i < resize.inputs.size(); i += 2) {
-    const Value table = input(resize, i);
-    if (!table) continue;
-    const std::vector<double> weights = r.read_reals(table);
-    const int64_t taps = r.dim(table, 1);
-    for (auto row = weights.begin(); row != weights.end(); row += taps) {
-      if (!(std::abs(std::accumulate(row, row + taps, 0.0) - 1) < 1e-6)) return false;
-    }
-  }
-  return true;
-}
-
-Value pointwise_before_upsampling(Rewriter& r, const Node& conv) {
-  const Node* resize = r.sole_producer(input(conv), TENON_OP_RESIZE);
-  if (resize == nullptr || r.count(input(*resize)) >= r.count(input(conv))) return {};
-  constexpr TenonWindow kPoint{{1, 1, 1}, {1, 1, 1}, {1, 1, 1}};
-  if (graph::Attributes(conv.as<TenonConv>().window) != graph::Attributes(kPoint) ||
-      !preserves_constants(r, *resize)) {
-    return {};
-  }
-  // A clamp commutes with copying, but not with interpolation.
-  Operation early = conv;
-  const Clamp late = picked_input_count(r, *resize) > 0 ? Clamp{} : std::exchange(early.clamp, {});
-  Values operands = inputs(*resize);
-  Form small = r.tensor(operands[0]);
-  small.shape.back() = r.dim(output(conv), -1);
-  operands[0] = r.remake(conv, early, {operands[0], input(conv, 1), input(conv, 2)}, small);
-  return r.clamp(r.remake(*resize, *resize, operands, r.tensor(output(conv))), late);
-}
 
 // x + x * gate = x * (1 + gate)
 Value factor_out(Rewriter& r, const Node& sum, Value x, Value gated) {
@@ -116,7 +81,6 @@ Value map_table(Rewriter& r, const Node& unary) {
 
 Value reduce_work(Rewriter& r, const Node& node) {
   if (!gives_float32(r, node)) return {};
-  if (node.op == TENON_OP_CONV) return pointwise_before_upsampling(r, node);
   if (node.op == TENON_OP_MATMUL) {
     return r.is_constant(input(node, 1)) ? one_hot_as_gather(r, node)
                                          : scale_smaller_operand(r, node);

@@ -73,9 +73,4 @@ bool fills_with_zeros(const Node& node) {
                                         node.as<TenonPad>().mode == TENON_PAD_CONSTANT);
 }
 
-int output_channel_axis(const Rewriter& r, const Node& product) {
-  if (product.op != TENON_OP_MATMUL) return 0;
-  return r.rank(input(product, 1)) - (product.as<TenonMatmul>().b_transposed != 0 ? 2 : 1);
-}
-
 }  // namespace tenon::passes

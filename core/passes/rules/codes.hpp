@@ -17,7 +17,4 @@ size_t picked_input_count(const Rewriter& r, const Node& node);
 // Whether it also writes real zeros of its own.
 bool fills_with_zeros(const Node& node);
 
-// The axis of a product's weights that runs over its output channels.
-int output_channel_axis(const Rewriter& r, const Node& product);
-
 }  // namespace tenon::passes

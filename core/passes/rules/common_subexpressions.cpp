@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "core/graph/hash.hpp"
 #include "core/passes/rules/rules.hpp"
@@ -32,6 +33,24 @@ Rule common_subexpressions() {
         earlier = &node;
         return Value{};
       };
+}
+
+Rule common_prefixes() {
+  return [by_first_input = std::unordered_map<TensorId, const Node*>()](Rewriter& r,
+                                                                        const Node& node) mutable {
+    if (node.op != TENON_OP_CONCAT) return Value{};
+    const Node* earlier = std::exchange(by_first_input[node.inputs[0]], &node);
+    if (earlier == nullptr || earlier->attributes != node.attributes) return Value{};
+    const auto [unshared, rest] = std::ranges::mismatch(earlier->inputs, node.inputs);
+    const Value prefix = r.current(output(*earlier));
+    if (unshared != earlier->inputs.end() || rest == node.inputs.end() ||
+        !r.is_live(*r.producer(prefix))) {
+      return Value{};
+    }
+    Values parts{prefix};
+    for (auto id = rest; id != node.inputs.end(); ++id) parts.push_back({*id});
+    return r.remake(node, node, parts, r.tensor(output(node)));
+  };
 }
 
 }  // namespace tenon::passes

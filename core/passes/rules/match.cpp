@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace tenon::passes {
 namespace {
@@ -137,6 +138,19 @@ Value row_reduction_operand(const Rewriter& r, Value x, TenonReduceKind kind) {
   const auto first_reduced = std::ranges::mismatch(kept, r.shape(operand)).in1;
   const bool trailing = std::count(first_reduced, kept.end(), 1) == kept.end() - first_reduced;
   return trailing ? operand : Value{};
+}
+
+bool preserves_constants(Rewriter& r, const Node& resize) {
+  for (size_t i = 2; i < resize.inputs.size(); i += 2) {
+    const Value table = input(resize, i);
+    if (!table) continue;
+    const std::vector<double> weights = r.read_reals(table);
+    const int64_t taps = r.dim(table, 1);
+    for (auto row = weights.begin(); row != weights.end(); row += taps) {
+      if (!(std::abs(std::accumulate(row, row + taps, 0.0) - 1) < 1e-6)) return false;
+    }
+  }
+  return true;
 }
 
 std::optional<double> scalar_value(Rewriter& r, Value x) {

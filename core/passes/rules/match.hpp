@@ -23,6 +23,9 @@ Value reduction_operand(const Rewriter& r, Value x, TenonReduceKind kind);
 // Of a reduction that covers the last axes and no others.
 Value row_reduction_operand(const Rewriter& r, Value x, TenonReduceKind kind);
 
+// Whether a resize leaves a constant map as it is.
+bool preserves_constants(Rewriter& r, const Node& resize);
+
 // The value of a float32 constant of one element.
 std::optional<double> scalar_value(Rewriter& r, Value x);
 // Equal but for the digits to which models write constants.

@@ -8,6 +8,7 @@ namespace {
 
 // Looking through a longer concatenation for each of its slices would take quadratic time.
 constexpr size_t kMaxPartsSearched = 64;
+constexpr int kMaxReshapesSearched = 8;
 
 Value slice_with(Rewriter& r, Value x, const TenonSlice& slice, const Shape& size) {
   return r.slice(x, {slice.begin, slice.begin + size.size()}, size,
@@ -108,13 +109,29 @@ Value drop_implied_broadcast(Rewriter& r, const Node& node) {
 
 }  // namespace
 
+Value merge_reshapes(Rewriter& r, const Node& node) {
+  if (node.op != TENON_OP_RESHAPE) return {};
+  const Node* inner = r.producer(input(node), TENON_OP_RESHAPE);
+  if (inner == nullptr) return {};
+  return graph::view(r.state(), input(*inner), r.tensor(output(node)));
+}
+
+Value cancel_reinterpretations(Rewriter& r, const Node& node) {
+  const auto width = [&](Value x) { return bit_width(r.type(x)); };
+  if (node.op != TENON_OP_RESHAPE || width(input(node)) == width(output(node))) return {};
+  Value x = input(node);
+  for (int step = 0; step < kMaxReshapesSearched; ++step) {
+    const Node* reshape = r.producer(x, TENON_OP_RESHAPE);
+    if (reshape == nullptr) break;
+    x = input(*reshape);
+    if (width(x) == width(output(node))) return graph::view(r.state(), x, r.tensor(output(node)));
+  }
+  return {};
+}
+
 Value merge_movement(Rewriter& r, const Node& node) {
   switch (node.op) {
-    case TENON_OP_RESHAPE: {
-      const Node* inner = r.producer(input(node), TENON_OP_RESHAPE);
-      if (inner == nullptr) return {};
-      return graph::view(r.state(), input(*inner), r.tensor(output(node)));
-    }
+    case TENON_OP_RESHAPE: return merge_reshapes(r, node);
     case TENON_OP_SLICE: return merge_slice(r, node);
     case TENON_OP_CONCAT: return flatten_concat(r, node);
     case TENON_OP_UNARY:

@@ -1,18 +1,10 @@
 // The Fourier transform, and the parts of complex numbers.
-#include <cmath>
-#include <complex>
-#include <numbers>
-
 #include <tenon/compose.hpp>
 
 #include "core/import/tflite/lower/lowerings.hpp"
 
 namespace tenon::tflite::lowerings {
 namespace {
-
-// Up to this length the transform's matrix, of 1 MiB, stays in cache, and every backend has a tuned
-// matrix product.
-constexpr int64_t kLongestAsProduct = 512;
 
 // float32 [..., 2] as (real, imaginary).
 Value parts(Builder& b, const Call& op) {
@@ -27,32 +19,11 @@ Value fitted(Builder& b, Value x, int64_t rows, int64_t columns) {
   return b.pad(x, Shape(growth.size(), 0), growth);
 }
 
-// [length, 2 * bins]
-Value transform_matrix(Builder& b, int64_t length, int64_t bins) {
-  std::vector<std::complex<float>> roots;
-  for (int64_t i = 0; i < length; ++i) {
-    const double turns = static_cast<double>(i) / static_cast<double>(length);
-    roots.emplace_back(std::polar(1.0, -2 * std::numbers::pi * turns));
-  }
-  std::vector<std::complex<float>> matrix(length * bins);
-  for (int64_t i = 0; i < length; ++i) {
-    for (int64_t bin = 0; bin < bins; ++bin) matrix[i * bins + bin] = roots[i * bin % length];
-  }
-  return b.constant({TENON_FLOAT32, Shape{length, 2 * bins}, matrix.data()});
-}
-
 // From reals [..., N] to the first half of their spectrum, [..., N / 2 + 1, 2].
 Value half_spectrum(Builder& b, Value x) {
   const int64_t length = b.dim(x, -1);
-  const int64_t bins = length / 2 + 1;
-  if (length > kLongestAsProduct) {
-    const Value complex = fitted(b, compose::unsqueeze(b, x, {-1}), length, 2);
-    return compose::slice_axis(b, b.fourier(complex, false), -2, 0, bins);
-  }
-  Shape shape = b.shape(x);
-  shape.back() = bins;
-  shape.push_back(2);
-  return b.reshape(b.matmul(x, transform_matrix(b, length, bins)), shape);
+  const Value complex = fitted(b, compose::unsqueeze(b, x, {-1}), length, 2);
+  return compose::slice_axis(b, b.fourier(complex, false), -2, 0, length / 2 + 1);
 }
 
 }  // namespace
