@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .formats import describe
+from .formats import Input, describe
 from .inputs import unit_values
 from .models import CACHE, Model
 
@@ -15,12 +15,12 @@ IMAGE = [1, 3, 224, 224]
 CALIBRATION_SAMPLES = 8
 
 
-def export(name: str, target: Path) -> None:
+def export(name: str, shape: list[int], target: Path) -> None:
     import timm
     import torch
 
     network = timm.create_model(name, pretrained=True).eval()
-    example = (torch.zeros(IMAGE),)
+    example = (torch.zeros(shape),)
     torch.onnx.export(
         network, example, target, opset_version=18, external_data=False, verbose=False
     )
@@ -29,9 +29,10 @@ def export(name: str, target: Path) -> None:
 class Calibration:
     """What ONNX Runtime's quantiser takes as a CalibrationDataReader."""
 
-    def __init__(self, input_name: str, photograph: Path | None) -> None:
-        units = (unit_values(photograph, IMAGE, sample, 0) for sample in range(CALIBRATION_SAMPLES))
-        self.feeds = ({input_name: (2 * unit - 1).astype(np.float32)} for unit in units)
+    def __init__(self, image: Input, photograph: Path | None) -> None:
+        samples = range(CALIBRATION_SAMPLES)
+        units = (unit_values(photograph, image.shape, sample, 0) for sample in samples)
+        self.feeds = ({image.name: (2 * unit - 1).astype(np.float32)} for unit in units)
 
     def get_next(self) -> object:
         return next(self.feeds, None)
@@ -40,7 +41,7 @@ class Calibration:
 def quantise(source: Path, photograph: Path | None, target: Path) -> None:
     from onnxruntime.quantization import QuantType, quantize_static
 
-    reader = Calibration(describe(source).input_names[0], photograph)
+    reader = Calibration(describe(source).inputs[0], photograph)
     quantize_static(source, target, reader, per_channel=True, activation_type=QuantType.QUInt8)
 
 
@@ -61,8 +62,10 @@ def fetch(model: Model) -> Path:
         from huggingface_hub import hf_hub_download
 
         return Path(hf_hub_download(f"{owner}/{name}", file[0]))
-    exported = cached(CACHE / f"{name}.onnx", partial(export, name))
+    shape = model.shapes.get("0", IMAGE)
+    stem = f"{name}.{'x'.join(map(str, shape))}"
+    exported = cached(CACHE / f"{stem}.onnx", partial(export, name, shape))
     if not model.quantise:
         return exported
     suffix = "qdq" if model.photograph else "qdq-on-noise"
-    return cached(CACHE / f"{name}.{suffix}.onnx", partial(quantise, exported, model.photograph))
+    return cached(CACHE / f"{stem}.{suffix}.onnx", partial(quantise, exported, model.photograph))
