@@ -16,6 +16,8 @@ endif()
 set(package ${PROJECT_BINARY_DIR}/python/tenon)
 tenon_sources(sources .)
 nanobind_add_module(tenon_python NB_SUPPRESS_WARNINGS ${sources})
+# This file is all nanobind's templates: slow to optimise, and never hot.
+set_source_files_properties(builder.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_include_directories(tenon_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tenon_python PRIVATE tenon Python::NumPy)
 set_target_properties(tenon_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}

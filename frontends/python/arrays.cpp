@@ -27,6 +27,10 @@ constexpr std::array<NumpyType, 12> kNumpyTypes{{{TENON_FLOAT32, NPY_FLOAT32},
 
 PyArrayObject* as_array(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
 
+Shape shape_of(PyArrayObject* array) {
+  return {PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array)};
+}
+
 // numpy's functions take over the reference.
 PyArray_Descr* new_descriptor(Type type) {
   return reinterpret_cast<PyArray_Descr*>(dtype_of(type).release().ptr());
@@ -86,6 +90,13 @@ nb::object dtype_of(Type type) {
   }
 }
 
+Type type_named_by(nb::handle dtype) {
+  const nb::object empty = nb::module_::import_("numpy").attr("empty")(0, dtype);
+  const std::optional<Type> type = type_of(empty);
+  if (!type) throw Error("Tenon has no type " + dtype_name(empty));
+  return *type;
+}
+
 nb::object to_array(Tensor tensor) {
   if (bit_width(tensor.type()) < 8) throw Error("an output of 4-bit elements has no numpy form");
   auto kept = std::make_unique<Tensor>(std::move(tensor));
@@ -100,22 +111,37 @@ nb::object to_array(Tensor tensor) {
   return array;
 }
 
-Input::Input(nb::handle value, const TensorInfo& declared) {
+Tensor borrow_output(nb::handle value, const std::string& name) {
+  PyArrayObject* array = as_array(value);
+  if (!PyArray_Check(value.ptr()) || !PyArray_ISCARRAY(array)) {
+    throw Error("output '" + name +
+                "' must be a numpy array that is writable, C-contiguous, aligned and in the "
+                "machine's byte order");
+  }
+  const std::optional<Type> type = type_of(value);
+  if (!type)
+    throw Error("output '" + name + "' has type " + dtype_name(value) + ", which no model gives");
+  return {*type, shape_of(array), {std::shared_ptr<void>(), PyArray_DATA(array)}};
+}
+
+Input::Input(nb::handle value, const TensorInfo& declared, const char* role) {
+  const auto subject = [&] {
+    return role + (declared.name.empty() ? "" : " '" + declared.name + "'");
+  };
   try {
     array_ = convert(value, declared.encoding.type);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
-    throw Error("input '" + declared.name +
-                "' is not an array: " + from_str(nb::str(error.value())));
+    throw Error(subject() + " is not an array: " + from_str(nb::str(error.value())));
   }
   const std::optional<Type> type = type_of(array_);
   if (!type) {
-    throw Error("input '" + declared.name + "' has type " + dtype_name(array_) +
-                ", but the model takes " + std::string(type_name(declared.encoding.type)));
+    throw Error(subject() + " has type " + dtype_name(array_) + ", but the model takes " +
+                std::string(type_name(declared.encoding.type)));
   }
   PyArrayObject* array = as_array(array_);
   type_ = *type;
-  shape_.assign(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
+  shape_ = shape_of(array);
   data_ = PyArray_DATA(array);
 }
 

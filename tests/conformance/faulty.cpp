@@ -28,6 +28,7 @@ struct Record {
 };
 
 std::map<std::string, std::string> settings;
+const TenonHost* services = nullptr;
 std::mutex mutex;
 std::map<const void*, Record> records;  // of programs and of instances
 
@@ -49,7 +50,9 @@ std::span<char> bytes_of(const TenonBuffer& buffer, const TenonTensor& tensor) {
 
 TenonStatus open(const TenonHost* host, const TenonOption* options, int32_t count,
                  TenonBackend** backend, TenonReason* reason) {
+  settings.clear();
   for (int32_t i = 0; i < count; ++i) settings[options[i].key] = options[i].value;
+  services = host;
   if (is("crash_in_open")) std::abort();
   return reference().open(host, nullptr, 0, backend, reason);
 }
@@ -132,6 +135,7 @@ TenonStatus run(TenonInstance* instance, const TenonRun* run, TenonReason* reaso
   if (is("writes_past_scratch")) record.scratch[0] = 0;
   if (is("reads_past"))
     std::ignore = char{*static_cast<volatile char*>(input.data() + input.size())};
+  if (is("talkative")) services->log(services->context, TENON_LOG_WARNING, "running");
   if (is("crash")) std::abort();
   if (is("exit")) std::_Exit(0);
   if (is("hang")) std::this_thread::sleep_for(1h);

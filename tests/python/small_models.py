@@ -6,7 +6,7 @@ from onnx import helper, numpy_helper
 node = helper.make_node
 
 
-def model(nodes, inputs, outputs, constants=None, metadata=None):
+def model(nodes, inputs, outputs, constants=None, metadata=None, domains=()):
     """A file's bytes. `inputs` and `outputs` map names to (dtype, shape)."""
 
     def declare(tensors):
@@ -17,7 +17,8 @@ def model(nodes, inputs, outputs, constants=None, metadata=None):
 
     initializers = [numpy_helper.from_array(np.asarray(v), k) for k, v in (constants or {}).items()]
     graph = helper.make_graph(nodes, "test", declare(inputs), declare(outputs), initializers)
-    made = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+    opsets = [helper.make_opsetid("", 21), *(helper.make_opsetid(name, 1) for name in domains)]
+    made = helper.make_model(graph, opset_imports=opsets, ir_version=10)
     helper.set_model_props(made, metadata or {})
     return made.SerializeToString()
 

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class PlannedNode:
     partition: int
     refusals: dict[str, str]
     """Why each more preferred backend did not take the node."""
+    estimated_seconds: float
+    """0 if its backend gives no estimate."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Plan:
     complete: bool
     """False if later nodes depend on a run's data, and so are planned during that run."""
     output_shapes: list[list[int]]
-    """In the order of the outputs. Empty unless the plan is complete."""
+    """Those of the signature's outputs, if the plan is complete."""
 
 
 @dataclass(frozen=True)
@@ -72,3 +76,29 @@ class Backend:
     available: bool
     reason: str
     """Why it is not available."""
+    device: str
+    """The one that it uses, if it says."""
+    devices: list[str]
+    """All that it could use."""
+
+
+def _per_tensor_or_channel(values: list[_T]) -> _T | tuple[_T, ...] | None:
+    return values[0] if len(values) == 1 else tuple(values) or None
+
+
+def tensor_info(
+    name: str,
+    shape: list[int] | None,
+    dtype: np.dtype[Any],
+    scales: list[float],
+    zero_points: list[int],
+    dimension_names: list[str],
+) -> TensorInfo:
+    return TensorInfo(
+        name,
+        None if shape is None else tuple(shape),
+        dtype,
+        _per_tensor_or_channel(scales),
+        _per_tensor_or_channel(zero_points),
+        tuple(axis or None for axis in dimension_names or [""] * len(shape or ())),
+    )

@@ -1,19 +1,18 @@
 """Models and sessions."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Self, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from tenon import _native
-from tenon._native import Error
-from tenon._records import Backend, Plan, PlannedNode, Signature, Span, TensorInfo
+from tenon._native import Error, Value
+from tenon._records import Plan, PlannedNode, Signature, Span, TensorInfo, tensor_info
+from tenon._runtime import Form, Runtime, Settings, names
 
-_T = TypeVar("_T")
-_Path = str | os.PathLike[str]
-_Source = _Path | bytes | bytearray | memoryview
+_Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 
 class Model:
@@ -21,11 +20,35 @@ class Model:
 
     def __init__(self, source: _Source) -> None:
         if isinstance(source, bytes | bytearray | memoryview):
-            self._native = _native.Model.from_bytes(bytes(source))
+            self._adopt(_native.Model.from_bytes(bytes(source)))
         else:
-            self._native = _native.Model.load(os.fspath(source))
-        self.format: str = self._native.format()
-        self.metadata: dict[str, str] = self._native.metadata()
+            self._adopt(_native.Model.load(os.fspath(source)))
+
+    @classmethod
+    def build(
+        cls,
+        inputs: Mapping[str, Form],
+        outputs: Sequence[str],
+        body: Callable[..., Value | Sequence[Value]],
+    ) -> Self:
+        """A graph in code.
+
+        Args:
+            inputs: {name: (dtype, shape)}, with -1 for a free dimension.
+            outputs: their names.
+            body: takes a Builder and a Value for each input, and gives a Value for each output. It
+                is called for each new set of input shapes, and must always do the same for them.
+        """
+        model = cls.__new__(cls)
+        kept = partial(body)
+        model._adopt(_native.Model.build(dict(inputs), names("outputs", outputs), kept), kept)
+        return model
+
+    def _adopt(self, native: _native.Model, body: object = None) -> None:
+        self._native = native
+        self._body = body  # to which the native model has only a weak reference
+        self.format: str = native.format()
+        self.metadata: dict[str, str] = native.metadata()
 
 
 class Session(_native.Session):
@@ -33,36 +56,27 @@ class Session(_native.Session):
 
     Args:
         model: a path, a file's bytes or a Model.
-        threads: by default, as many as the process's affinity and CPU quota allow.
-        backends: in order of preference; no other is used. By default, this machine's CPU
-            plugin and then "reference".
-        plugins: paths of libraries to load besides the bundled ones.
-        options: {backend: {key: value}}.
         outputs: named tensors of the model to give in place of its own outputs.
+        runtime: one to share with other sessions.
+        settings: or else those of a Runtime of its own, such as `threads` and `backends`.
     """
 
     def __init__(
         self,
         model: Model | _Source,
         *,
-        threads: int | None = None,
-        backends: Sequence[str] | None = None,
-        plugins: Sequence[_Path] = (),
-        options: Mapping[str, Mapping[str, object]] | None = None,
         outputs: Sequence[str] | None = None,
+        runtime: Runtime | None = None,
+        **settings: Unpack[Settings],
     ) -> None:
-        runtime = _native.Runtime(
-            threads or 0,
-            _names("backends", backends),
-            list(plugins),
-            {
-                backend: {key: _option_text(value) for key, value in values.items()}
-                for backend, values in (options or {}).items()
-            },
-        )
+        if runtime is not None and settings:
+            raise Error(
+                f"a session takes a runtime or its settings, but has {', '.join(settings)} too"
+            )
+        self.runtime: Runtime = runtime or Runtime(**settings)
         self.model: Model = model if isinstance(model, Model) else Model(model)
-        super().__init__(runtime, self.model._native, _names("outputs", outputs))
-        self.threads: int = runtime.threads()
+        super().__init__(self.runtime._native, self.model._native, names("outputs", outputs))
+        self.threads: int = self.runtime.threads
         self.metadata: dict[str, str] = self.model.metadata
         default = self._signature("")
         self.inputs: list[TensorInfo] = default.inputs
@@ -86,8 +100,8 @@ class Session(_native.Session):
             inputs = self._signature(signature).inputs
             fixed = {i.name: i.shape for i in inputs if i.shape is not None and -1 not in i.shape}
             shapes = {**fixed, **(shapes or {})}
-        nodes, arena_bytes, complete, outputs = self._prepare(shapes, signature)
-        return Plan([PlannedNode(*node) for node in nodes], arena_bytes, complete, outputs)
+        nodes, arena_bytes, complete, output_shapes = self._prepare(shapes, signature)
+        return Plan([PlannedNode(*node) for node in nodes], arena_bytes, complete, output_shapes)
 
     def profile(
         self, inputs: Sequence[ArrayLike] | Mapping[str, ArrayLike], signature: str = ""
@@ -97,48 +111,4 @@ class Session(_native.Session):
 
     def _signature(self, name: str) -> Signature:
         inputs, outputs = self._describe(name)
-        return Signature([_tensor_info(*i) for i in inputs], [_tensor_info(*o) for o in outputs])
-
-
-def backends(plugins: Sequence[_Path] = ()) -> list[Backend]:
-    """The bundled plugins and those at the given paths, whether or not they can be used."""
-    return [Backend(*info) for info in _native.Runtime(1, [], list(plugins), {}).backends()]
-
-
-def library_path(name: str) -> str:
-    """The path of a library that ships with Tenon, such as "cpu_x86"."""
-    return str(_native.library_path(name))
-
-
-def _names(parameter: str, names: Sequence[str] | None) -> list[str]:
-    if names is None:
-        return []
-    if isinstance(names, str) or not names:
-        raise Error(f"{parameter} must be a list of one or more names, not {names!r}")
-    return list(names)
-
-
-def _option_text(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _per_tensor_or_channel(values: list[_T]) -> _T | tuple[_T, ...] | None:
-    return values[0] if len(values) == 1 else tuple(values) or None
-
-
-def _tensor_info(
-    name: str,
-    shape: list[int] | None,
-    dtype: np.dtype[Any],
-    scales: list[float],
-    zero_points: list[int],
-    dimension_names: list[str],
-) -> TensorInfo:
-    return TensorInfo(
-        name,
-        None if shape is None else tuple(shape),
-        dtype,
-        _per_tensor_or_channel(scales),
-        _per_tensor_or_channel(zero_points),
-        tuple(axis or None for axis in dimension_names or [""] * len(shape or ())),
-    )
+        return Signature([tensor_info(*i) for i in inputs], [tensor_info(*o) for o in outputs])

@@ -4,13 +4,14 @@ import inspect
 from typing import Any
 
 from tenon._native import Error
+from tenon._runtime import Runtime
 from tenon._session import Model, Session, _Source
 
 _arguments: dict[str, Any] = {}
 
 
 def set_arguments(arguments: dict[str, Any]) -> None:
-    inspect.signature(Session.__init__).bind_partial(**arguments)  # refuses an unknown name
+    inspect.signature(Runtime).bind_partial(**arguments)  # refuses an unknown name
     _arguments.clear()
     _arguments.update(arguments)
 
