@@ -7,6 +7,8 @@
 #include <sstream>
 
 #define TOML_MAX_NESTED_VALUES 16
+// Malformed text trips some of its assertions on the way to a proper error.
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 
 #include <tenon/config_file.hpp>

@@ -27,6 +27,16 @@ std::string commonest_operators(std::span<const PlannedNode> nodes) {
   return joined(parts);
 }
 
+// Exporters write whole paths of modules, which differ at their ends.
+std::string ending_of(const std::string& name) {
+  constexpr size_t kLongest = 40;
+  if (name.size() <= kLongest) return name;
+  const auto is_inside_character = [](unsigned char byte) { return byte >> 6 == 2; };
+  return "..." +
+         std::string(std::find_if_not(name.end() - kLongest, name.end(), is_inside_character),
+                     name.end());
+}
+
 void print_partitions(const Plan& plan) {
   Table table("rlrrll");
   table.add({"partition", "backend", "nodes", "estimated ms", "operators", "first node"});
@@ -39,7 +49,7 @@ void print_partitions(const Plan& plan) {
     for (const PlannedNode& node : nodes) seconds += node.estimated_seconds;
     table.add({std::to_string(first->partition), first->backend, std::to_string(nodes.size()),
                seconds > 0 ? fmt::format("{:.3f}", seconds * 1000) : "", commonest_operators(nodes),
-               first->name});
+               ending_of(first->name)});
     first = end;
   }
   table.print();

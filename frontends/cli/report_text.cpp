@@ -78,13 +78,9 @@ void print_text(const std::vector<BackendInfo>& backends) {
   for (const BackendInfo& backend : backends) {
     table.add({backend.name, backend.available ? "available" : "unavailable: " + backend.reason,
                backend.path.string()});
-    for (size_t i = 0; i < backend.devices.size(); ++i) {
-      const std::string& device = backend.devices[i];
-      table.add(
-          {"", fmt::format("device {}{}", i, device == backend.device ? ", in use" : ""), device});
-    }
-    if (backend.devices.empty() && !backend.device.empty())
-      table.add({"", "device", backend.device});
+    if (!backend.device.empty()) table.add({"", "uses", backend.device});
+    if (backend.devices.size() < 2) continue;
+    for (const std::string& device : backend.devices) table.add({"", "could use", device});
   }
   table.print();
 }

@@ -41,8 +41,7 @@ class Search {
     if (!tournament_.best()) throw Error(tournament_.attempts().front().failure);
     const std::string leader = tournament_.best()->config.backends.front();
     for (const std::string& backend : candidates_) {
-      // The reference is never faster than the CPU's own plugin.
-      if (backend == leader || (backend == "reference" && usual_.size() > 1)) continue;
+      if (backend == leader || is_last_resort(backend)) continue;
       try_operators_on(backend);
       try_ends_on(backend);
     }
@@ -63,6 +62,11 @@ class Search {
     return Inputs(Session(Runtime(given_), model), options).given_or_made_up();
   }
 
+  // The reference is never faster than the CPU's own plugin, and takes long to show it.
+  bool is_last_resort(const std::string& backend) const {
+    return backend == "reference" && usual_.size() > 1;
+  }
+
   // The user's own overrides stand.
   bool is_pinned(const PlannedNode& node) const {
     return given_.node_backends.contains(node.name) || given_.operator_backends.contains(node.op) ||
@@ -75,19 +79,21 @@ class Search {
   }
 
   void try_orders() {
-    Names firsts = usual_;
+    Names everyone = usual_;
     for (const std::string& backend : candidates_) {
-      if (!has(usual_, backend)) firsts.push_back(backend);
+      if (!has(usual_, backend)) everyone.push_back(backend);
     }
-    expected_ += firsts.size() + 1;
+    Names leaders = everyone;
+    std::erase_if(leaders, [this](const std::string& name) { return is_last_resort(name); });
+    expected_ += leaders.size() + 1;
     Config config = given_;
     config.cheapest = false;
-    for (const std::string& backend : firsts) {
+    for (const std::string& backend : leaders) {
       // The reference takes any node, so nothing after it would be used.
-      config.backends = preferring(backend, has(usual_, "reference") ? usual_ : firsts);
+      config.backends = preferring(backend, has(usual_, "reference") ? usual_ : everyone);
       offer(joined(config.backends), config);
     }
-    config.backends = firsts;
+    config.backends = everyone;
     config.cheapest = true;
     offer("the cheapest by estimates", config);
   }

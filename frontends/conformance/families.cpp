@@ -104,7 +104,7 @@ std::vector<Family> make_families() {
       {"softmax", {softmax}, mostly_common, 14},
       {"normalize", {normalization}, f32 + f32 + floats, 12},
       {"reshape", {reshaping}, all, 18, kExact},
-      {"transpose", {transposition, interleaving}, all, 36, kExact},
+      {"transpose", {transposition, interleaving}, all, 72, kExact},
       {"slice", {slice}, common + all, 21, kExact},
       {"concat", {concatenation}, common + all, 21, kExact},
       {"pad", {padding}, common + common + all, 24, kExact},

@@ -21,7 +21,6 @@ struct Watch {
   TenonPlugin inner{};
   TenonPlugin outer{};
   std::function<void(const char*)> announce;
-  std::atomic<bool> has_tried_revision = false;
   std::atomic<bool> pairs_runs = false;
   std::atomic<int> arrivals = 0;
   std::mutex mutex;
@@ -101,9 +100,7 @@ TenonStatus supports(TenonBackend* backend, const TenonGraph* graph, int32_t nod
                      TenonSupport* support, TenonReason* reason) {
   watch.announce("supports()");
   const TenonStatus status = watch.inner.supports(backend, graph, node, support, reason);
-  if (status == TENON_OK && !watch.has_tried_revision.exchange(true)) {
-    try_later_revision(backend, *graph, node);
-  }
+  if (status == TENON_OK) try_later_revision(backend, *graph, node);
   return status;
 }
 

@@ -1,18 +1,26 @@
 // Places a graph's boxes in rows, top to bottom. A tensor that skips rows has one narrow place in
 // each of them, which all of its readers share.
-const BOX = { width: 220, height: 54, rowHeight: 78, gap: 18 };
+const BOX = {
+  width: 220,
+  height: 54,
+  rowHeight: 78,
+  gap: 18
+};
 
 // Sets each box's `row`. Boxes are in dependency order, and each has `reads` and `writes`.
 function assignRows(boxes, writerOf) {
+  const readersOf =
+      Map.groupBy(boxes.flatMap((box) => box.reads.map((id) => [id, box])), ([id]) => id);
   for (const box of boxes) {
     box.row = box.reads.reduce((row, id) => Math.max(row, writerOf.get(id).row + 1), 0);
+    box.onlyFeeds =
+        box.reads.every((id) => writerOf.get(id).onlyFeeds && readersOf.get(id).length === 1);
   }
-  // A box that has no more to carry than it gives moves down to its first reader.
-  const firstRead = new Map();
-  for (const box of [...boxes].reverse()) {
-    const next = box.writes.reduce((row, id) => Math.min(row, firstRead.get(id) ?? row), Infinity);
-    if (next < Infinity && box.reads.length <= box.writes.length) box.row = next - 1;
-    for (const id of box.reads) firstRead.set(id, Math.min(firstRead.get(id) ?? Infinity, box.row));
+  // An input, and the boxes that do nothing but prepare it, move down to where it is wanted.
+  for (const box of boxes.filter((box) => box.onlyFeeds).reverse()) {
+    const readers = box.writes.flatMap((id) => readersOf.get(id) ?? []);
+    if (readers.length)
+      box.row = readers.reduce((row, [, reader]) => Math.min(row, reader.row), Infinity) - 1;
   }
 }
 
@@ -25,11 +33,12 @@ function spread(items) {
   items.forEach((item, index) => {
     item.offset = edge + item.width / 2;
     edge += item.width + BOX.gap;
-    const block = { first: index, weight: item.weight, sum: item.weight * (item.wish - item.offset) };
+    const block = {first: index, weight: item.weight, sum: item.weight * (item.wish - item.offset)};
     while (blocks.length && blocks.at(-1).sum / blocks.at(-1).weight > block.sum / block.weight) {
       const left = blocks.pop();
-      Object.assign(block, {
-        first: left.first, weight: left.weight + block.weight, sum: left.sum + block.sum });
+      Object.assign(
+          block,
+          {first: left.first, weight: left.weight + block.weight, sum: left.sum + block.sum});
     }
     blocks.push(block);
   });
@@ -51,19 +60,22 @@ function layOut(boxes, writerOf) {
   }
 
   const paths = new Map();
-  const bounds = { left: 0, right: 0, bottom: rows.length * BOX.rowHeight };
+  const bounds = {left: 0, right: 0, bottom: rows.length * BOX.rowHeight};
   let above = new Map();  // tensor -> the item that holds it in the row above
   for (let row = 0; row < rows.length; ++row) {
     const y = row * BOX.rowHeight;
     const own = rows[row] ?? [];
     for (const box of own) {
       const sources = box.reads.map((id) => above.get(id));
-      const near = sources.some((item) => item.reads) ? sources.filter((item) => item.reads) : sources;
+      const near =
+          sources.some((item) => item.reads) ? sources.filter((item) => item.reads) : sources;
       const wish = near.reduce((sum, item) => sum + item.x / near.length, 0);
-      Object.assign(box, { y, wish, width: BOX.width, weight: 1000 });
+      Object.assign(box, {y, wish, width: BOX.width, weight: 1000});
     }
-    const passing = [...above].filter(([id]) => lastRead.get(id) > row)
-      .map(([id, item]) => ({ writes: [id], wish: item.x + 0.01, width: 0, weight: 1 }));
+    const passing =
+        [...above]
+            .filter(([id]) => lastRead.get(id) > row)
+            .map(([id, item]) => ({writes: [id], wish: item.x + 0.01, width: 0, weight: 1}));
     const items = [...own, ...passing];
     spread(items);
 
@@ -83,5 +95,5 @@ function layOut(boxes, writerOf) {
     }
     above = here;
   }
-  return { paths, bounds };
+  return {paths, bounds};
 }
