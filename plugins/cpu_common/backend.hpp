@@ -15,6 +15,7 @@ struct InstructionSet {
   bool is_present;
   void (*add_kernels)(KernelSet&);
   void (*add_narrow_kernels)(KernelSet&) = add_kernels;  // see Machine
+  void (*add_bfloat16_kernels)(KernelSet&) = nullptr;
 };
 
 // Later functions replace the kernels of earlier ones.
@@ -26,7 +27,7 @@ void add_kernels(KernelSet& set) {
 class Backend {
  public:
   // Takes the last present set, up to the one that the option "max_isa" or else TENON_MAX_ISA
-  // names. The other options are Tuning's.
+  // names. The option "precision" may allow bfloat16 products. The others are Tuning's.
   Backend(const TenonHost& host, std::span<const TenonOption> options,
           std::span<const InstructionSet> sets, const Machine& machine);
 
@@ -35,7 +36,9 @@ class Backend {
   double estimate(const Node& node) const {
     return node.seconds_at(3e10, 3e10) / host_.thread_count;
   }
-  plugin::Properties properties() const { return {.partition_seconds = 1e-6, .device = device_}; }
+  plugin::Properties properties() const {
+    return {.partition_seconds = 1e-6, .float_tolerance = float_tolerance_, .device = device_};
+  }
   std::unique_ptr<Program> create(const plugin::Graph& graph) const {
     return std::make_unique<Program>(graph, host_, machine_, tuning_);
   }
@@ -45,6 +48,7 @@ class Backend {
   Machine machine_;
   Tuning tuning_;
   std::string device_;
+  double float_tolerance_ = 0;
 };
 
 }  // namespace tenon::cpu

@@ -11,7 +11,6 @@ namespace tenon::cpu {
 namespace {
 
 constexpr size_t kMaxLinks = 16;
-constexpr size_t kMaxOperands = 3;
 
 bool same_shape(const Tensor& a, const Tensor& b) { return std::ranges::equal(a.dims(), b.dims()); }
 
@@ -164,9 +163,7 @@ void Chain::conclude(const Node& node) {
   codes_ = numerics::clamped(codes_of(result_), low, high);
   settled_ = is_real(result_) || is_plain_int32(result_);
   if (!is_real(result_) || (low == -INFINITY && high == INFINITY)) return;
-  push({.kind = low == 0 && high == INFINITY ? StepKind::kRelu : StepKind::kClamp,
-        .a = low,
-        .b = high});
+  push({.kind = StepKind::kClamp, .a = low, .b = high});
 }
 
 void Chain::append(Lowering& lowering, const Node& node) {

@@ -83,7 +83,12 @@ Format native_format(const Tensor& tensor) {
 Format working_format(const Tensor& tensor, const KernelSet& kernels) {
   if (!is_eight_bit(tensor)) return native_format(tensor);
   const numerics::Codes codes = codes_of(tensor);
-  return {kernels.codes, kernels.codes == Storage::kInt16 ? 2 : 1, codes.zero_point - codes.lowest};
+  if (kernels.codes == Storage::kInt16) return {Storage::kInt16, 2, 0};
+  return {Storage::kUint8, 1, codes.zero_point - codes.lowest};
+}
+
+int64_t scale_position(const Tensor& tensor, int64_t index) {
+  return scale_run(tensor, index, 1).position;
 }
 
 void read_centred(const Tensor& tensor, const std::byte* data, int64_t first, int64_t stride,
@@ -122,8 +127,10 @@ int64_t read_integer(const Tensor& tensor, const std::byte* data, int64_t index)
   return value;
 }
 
-float lowest_stored(const Tensor& tensor) {
-  return is_real(tensor) ? -INFINITY : is_eight_bit(tensor) ? 0 : INT16_MIN;
+float lowest_stored(const Tensor& tensor, Format format) {
+  const numerics::Codes codes = codes_of(tensor);
+  return is_real(tensor) ? -INFINITY
+                         : static_cast<float>(codes.lowest - codes.zero_point + format.zero);
 }
 
 std::vector<std::byte> filled(Format format, int64_t count, float value) {

@@ -33,6 +33,9 @@ Format working_format(const Tensor& tensor, const KernelSet& kernels);
 // The quantisation of a tensor that is quantised per tensor. Plain integers have a scale of 1.
 numerics::Codes codes_of(const Tensor& tensor);
 
+// Which of a quantised tensor's scales an element has.
+int64_t scale_position(const Tensor& tensor, int64_t index);
+
 // `count` elements, `stride` apart from element `first`, that share the zero point of `position`.
 void read_centred(const Tensor& tensor, const std::byte* data, int64_t first, int64_t stride,
                   int64_t count, int64_t position, int16_t* values);
@@ -42,8 +45,8 @@ void read_reals(const Tensor& tensor, const std::byte* data, int64_t first, int6
 // Of a tensor of integers, as stored.
 int64_t read_integer(const Tensor& tensor, const std::byte* data, int64_t index);
 
-// The least value of the working format of a real, 8-bit or int16 tensor.
-float lowest_stored(const Tensor& tensor);
+// The least value that a real, 8-bit or int16 tensor can hold in a format.
+float lowest_stored(const Tensor& tensor, Format format);
 
 // `count` elements of a format, each `value`, and slack.
 std::vector<std::byte> filled(Format format, int64_t count, float value);

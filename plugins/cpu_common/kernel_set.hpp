@@ -1,11 +1,12 @@
 // What stages ask of kernels. Everything on this side of a KernelSet is compiled once, for the
 // baseline instruction set; everything under kernels/ is compiled once for each instruction set.
 //
-// Kernels find pixels through tables of pointers, so that padding, strides, ring buffers and
-// strided stores are the stages' business alone. Channels are covered by whole vectors, the last
-// of which steps back to overlap its neighbour; only fewer channels than lanes need a partial
-// vector. So no kernel writes a stray byte, and none may work in place. Kernels may read up to
-// kSlack bytes past 8-bit and 16-bit codes, which therefore never stay in a caller's buffer.
+// Kernels find pixels through tables of pointers, to each pixel or to each line of them, so that
+// ring buffers and strided stores are the stages' business alone. Channels are covered by whole
+// vectors, the last of which steps back to overlap its neighbour; only fewer channels than lanes
+// need a partial vector. So no kernel writes a stray byte, and none may work in place. Kernels may
+// read up to kSlack bytes past 8-bit and 16-bit codes, which therefore never stay in a caller's
+// buffer.
 #pragma once
 
 #include <cstddef>
@@ -19,8 +20,9 @@ using Pointer = std::byte*;
 
 inline constexpr int kMaxLanes = 16;
 inline constexpr size_t kSlack = 64;
+inline constexpr size_t kLineBytes = 64;
 
-// Inside a partition, an 8-bit tensor holds codes 0 to 255 (int8 is shifted by 128) as kInt16 or
+// Inside a partition, an 8-bit tensor is centred as kInt16, or shifted to the codes 0 to 255 as
 // kUint8, whichever the instruction set multiplies. kOpaque elements can only be moved.
 enum class Storage : uint8_t { kFloat, kInt16, kUint8, kInt8, kInt32, kOpaque };
 
@@ -36,7 +38,6 @@ struct ByStorage {
 // Steps work on float32 lanes x. A quantised value is held centred, in units of its scale.
 enum class StepKind : uint8_t {
   // Every kernel that reads floats has these.
-  kRelu,
   kClamp,      // to [a, b]
   kPrelu,      // x < 0 ? x * values[channel] : x
   kHardSwish,  // x * clamp(a * x + b, 0, 1)
@@ -96,7 +97,16 @@ struct Sink {
   size_t stride = 0;
 };
 
-// Up to four vectors of channels. Vector j starts at first + j * lanes, but the last at `last`.
+inline constexpr int kMaxOperands = 3;
+
+// The same for pixels that are evenly spaced: pixel p of slot i is at first[i] + p * step[i].
+struct LineSink {
+  Epilogue epilogue;
+  Pointer first[1 + kMaxOperands];
+  size_t step[1 + kMaxOperands];
+};
+
+// Adjacent vectors of channels. Vector j starts at first + j * lanes, but the last at `last`.
 struct Panel {
   int32_t first = 0;
   int32_t last = 0;
@@ -134,34 +144,96 @@ struct GemmArgs {
   Sink sink;
 };
 
-// Output pixel p reads inputs[row * stride + p * step + tap * spacing]. Pixels come in multiples
-// of kWindowTile. Its value is start[c] + the sum of weights * inputs, or the inputs' maximum.
-// Codes are summed as floats, which the caller must know is exact, and then scaled.
+// A product that skips the inputs' zero words, over several adjacent panels of one width: the
+// GemmArgs' panel spans them all. Each segment is cut into pieces of up to kPieceWords words, and
+// bit k of marks[piece * pixels + p] is set unless word k of that piece of pixel p is zero.
+struct SkippingArgs {
+  const uint64_t* marks;
+  size_t panel_stride;
+
+  Pointer partial_sums;  // room for the panel's vectors, for each pixel
+};
+inline constexpr int kPieceWords = 64;
+inline constexpr int kMaxSkippingVectors = 12;
+inline constexpr int kMaxSkippingPanels = kMaxSkippingVectors / 2;
+
+struct PanelPlace {
+  Panel panel;
+  size_t input_offset;
+  size_t offset;  // of its weights, from the bias
+  size_t bytes;
+};
+
+// A product over many panels that first copies each pixel's segments into one row, as a matrix unit
+// wants them. It may read kStagedWords words of weights past a panel's end.
+struct StagedArgs {
+  const PanelPlace* panels;
+  int32_t panel_count;
+  int32_t length;  // the elements in a segment
+  Pointer rows;    // room for the pixels, rounded up to kStagedPixels
+  size_t row_bytes;
+};
+inline constexpr int kStagedPixels = 32;
+inline constexpr int kStagedWords = 16;
+
+// Weights as a list of steps, each two words of bytes [word][vector][lane] that multiply the eight
+// input bytes at its offset. Among the first two bytes of both words, and among the last two, the
+// weights of either sign add up to no more than 127 in size; larger ones take several steps.
+struct SmallWeightArgs {
+  const uint32_t* offsets;
+  uint32_t count;
+  size_t panel_bytes;
+};
+
+// One panel's weights as unsigned codes. Each block of inputs has float scales [vector][lane],
+// int32 zero points likewise, and then codes [input][vector][lane]. With 4 bits, a byte holds those
+// of two inputs, the first in the low bits. `depth` and `block` are even.
+struct PackedWeights {
+  const std::byte* data;
+  int32_t depth;
+  int32_t block;
+};
+
+struct PackedKernels {
+  void (*unpack)(const PackedWeights&, float* floats);
+  void (*multiply)(const GemmArgs&, const PackedWeights&);
+};
+
+// Output pixel p reads pixel first + p * step + tap * spacing of each line, unless the line is null
+// or has no such pixel. Its value is start[c] + the sum of weights * inputs, or the inputs'
+// maximum. Codes are centred and summed as floats, which the caller must know is exact, and then
+// scaled.
 struct WindowArgs {
-  const Pointer* inputs;
-  size_t stride;
-  int32_t rows;
+  const Pointer* lines;
+  size_t pixel_stride;
+  int32_t line_count;
+  int32_t width;
+  int32_t first;
   int32_t taps;
   int32_t step;
   int32_t spacing;
   int32_t pixels;
   int32_t channels;
-  const float* weights;  // [vector][row][tap][lane]
+  int32_t zero;
+  const float* weights;  // [vector][line][tap][lane]
   const float* start;
   Scaling scaling;
-  Sink sink;
+  LineSink sink;
 };
-inline constexpr int kWindowTile = 4;
 
 // Shapes along x for which a depthwise kernel keeps inputs in registers from tap to tap.
 struct WindowShape {
   int taps;
   int step;
   int spacing;
+
+  // How far past either end of a line its kernel may be asked to reach.
+  constexpr int overhang() const { return ((taps - 1) * spacing + 1) / 2; }
 };
 inline constexpr WindowShape kSlidingShapes[] = {{3, 1, 1}, {3, 2, 1}, {5, 1, 1},
                                                  {5, 2, 1}, {3, 1, 2}, {7, 1, 1}};
 inline constexpr int kSlidingShapeCount = sizeof kSlidingShapes / sizeof *kSlidingShapes;
+inline constexpr int kLeastSlidingPixels = 3;
 
 // x = sum over t < taps, in order, of weights[t * stride + p] * (inputs[t * stride + p] - zero),
 // for `length` elements of each pixel. Without weights there is one tap.
@@ -213,8 +285,15 @@ struct TypedKernels {
   void (*gemm[5])(const GemmArgs&);  // by the panel's vectors; 0 is narrow
   int tile_height[5];
   int widest_panel;
-  float macs_per_cycle;  // roughly, at best
-                         // These two read floats, which for codes hold centred values.
+  float vector_cycles;  // for one vector of products, roughly, at best
+                        // Gives the number of marks that it set.
+  int64_t (*mark)(const GemmArgs&, uint64_t* marks);
+  // By the vectors in a panel, and the panels; null past the most that fit the registers.
+  void (*skipping[5][kMaxSkippingPanels + 1])(const GemmArgs&, const SkippingArgs&);
+  // May be null. For floats it takes words of two bfloat16 weights, and rounds the inputs to match.
+  void (*staged)(const GemmArgs&, const StagedArgs&);
+  float staged_vector_cycles;
+  // These two read floats, which for codes hold centred values.
   void (*sliding[kSlidingShapeCount])(const WindowArgs&);
   void (*depthwise)(const WindowArgs&);
   void (*window_sum)(const WindowArgs&);
@@ -222,10 +301,11 @@ struct TypedKernels {
   WinogradKernels winograd[3];  // m = 2, 4, 6; codes have no 6
 };
 
-// Over `count` items `stride` bytes apart, each of `length` elements.
+// Over `count` items `stride` bytes apart, each of `length` elements, for each of `repeats` blocks.
 struct ReduceArgs {
   const std::byte* input;
   size_t stride;
+  int64_t repeats;
   int64_t count;
   int64_t length;
   Storage storage;
@@ -257,6 +337,11 @@ struct KernelSet {
   Storage codes;  // of 8-bit tensors
   ByStorage<TypedKernels> typed;
 
+  // By the panel's vectors, from 2; null if bytes have a dot product. They read kUint8 codes, and
+  // have the epilogue of kInt16 ones.
+  void (*small_weights[5])(const GemmArgs&, const SmallWeightArgs&);
+  PackedKernels packed[5][2];  // by the panel's vectors, for 4 bits and for 8
+
   // table[i] = first + i * step
   void (*sequence)(Pointer* table, Pointer first, ptrdiff_t step, int64_t count);
   void (*stream)(const StreamArgs&);
@@ -267,6 +352,8 @@ struct KernelSet {
   void (*softmax)(const TenonSoftmax&, const float* x, float* y, int64_t count);
   void (*normalize)(const TenonNormalize&, const float* x, const float* scale, const float* bias,
                     float* y, int64_t count);
+  // See kernels/fourier.hpp.
+  void (*fourier)(float* points, const float* roots, int32_t count);
   // One pixel of a pooling window or an unpooling; see kernels/positions.hpp.
   void (*arg_max_pool)(const Pointer* taps, int32_t tap_count, Storage storage, int32_t channels,
                        Pointer maxima, int32_t* positions);
@@ -288,10 +375,12 @@ void scalar_binary(const Step& step, float* a, const float* b, int count);
 }  // namespace tenon::cpu
 
 // Declares the functions by which kernels/ fills a KernelSet for one instruction set. A set that
-// only adds a dot product to another needs only add_code_kernels, called after the other's three.
-#define TENON_DECLARE_KERNELS(isa)          \
-  namespace tenon::cpu::isa {               \
-  void add_general_kernels(KernelSet& set); \
-  void add_float_kernels(KernelSet& set);   \
-  void add_code_kernels(KernelSet& set);    \
+// extends another compiles only those that it changes, and calls them after the other's.
+#define TENON_DECLARE_KERNELS(isa)              \
+  namespace tenon::cpu::isa {                   \
+  void add_general_kernels(KernelSet& set);     \
+  void add_float_kernels(KernelSet& set);       \
+  void add_code_kernels(KernelSet& set);        \
+  void add_staged_code_kernels(KernelSet& set); \
+  void add_bfloat16_kernels(KernelSet& set);    \
   }

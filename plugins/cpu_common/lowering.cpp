@@ -25,6 +25,12 @@ const KernelSet& kernels_for(const Machine& machine, const Tensor& result) {
   return wastes_lanes ? machine.narrow_kernels : machine.kernels;
 }
 
+bool keeps_zeros(TenonOp op) {
+  return op == TENON_OP_POOL || op == TENON_OP_RESHAPE || op == TENON_OP_TRANSPOSE ||
+         op == TENON_OP_SLICE || op == TENON_OP_CONCAT || op == TENON_OP_PAD ||
+         op == TENON_OP_CONVERT;
+}
+
 // Whether the node only sets its inputs side by side along the channels.
 bool joins_channels(const Node& node) {
   const int last = node.output().rank() - 1;
@@ -50,6 +56,8 @@ Lowering::Lowering(const plugin::Graph& graph, const Machine& machine, const Tun
       if (readers.empty() || readers.back() != index) readers.push_back(index);
     }
     if (joins_channels(node)) note_join(index);
+    places_[node.output().index()].rectified =
+        node.clamp_min() == 0 || (keeps_zeros(node.op()) && is_rectified(node.input(0)));
   }
   for (int32_t position = 0; const int32_t index : graph.inputs()) {
     const Tensor tensor = graph.tensor(index);
@@ -118,14 +126,20 @@ Map Lowering::constant(const Tensor& tensor) {
   const Extent extent = Extent::of(tensor.dims());
   const Format format = working_format(tensor, kernels());
   if (works_in_callers_memory(tensor)) return fixed(extent, format, graph.keep(tensor));
-  const std::array<int64_t, 5> key{'c', static_cast<int64_t>(tensor.constant()), tensor.type(),
-                                   tensor.count(), format.bytes};
+  const std::array<int64_t, 6> key{'c',           static_cast<int64_t>(tensor.constant()),
+                                   tensor.type(), tensor.count(),
+                                   format.bytes,  codes_of(tensor).zero_point};
   const auto convert = [&](std::byte* bytes) {
     const plugin::Borrowed data = graph.borrow(tensor);
-
     if (!is_eight_bit(tensor)) return void(std::copy_n(data.get(), tensor.bytes(), bytes));
-    const std::byte shift{static_cast<uint8_t>(tensor.type() == TENON_INT8 ? 128 : 0)};
-    for (int64_t i = 0; i < tensor.count(); ++i) bytes[i * format.bytes] = data.get()[i] ^ shift;
+    const int flip = tensor.type() == TENON_INT8 ? 128 : 0;
+    const int shift = format.zero - codes_of(tensor).zero_point - flip;
+    const auto store = [&](auto* codes) {
+      std::transform(data.get(), data.get() + tensor.count(), codes,
+                     [=](std::byte code) { return (static_cast<int>(code) ^ flip) + shift; });
+    };
+    format.bytes == 2 ? store(reinterpret_cast<int16_t*>(bytes))
+                      : store(reinterpret_cast<uint8_t*>(bytes));
   };
   return fixed(extent, format,
                graph.cached(key, extent.elements() * format.bytes + kSlack, convert));
@@ -134,6 +148,13 @@ Map Lowering::constant(const Tensor& tensor) {
 bool Lowering::is_available(const Tensor& tensor) const {
   const Place& place = places_[tensor.index()];
   return tensor.constant() != 0 || place.working || place.native || place.floats;
+}
+
+bool Lowering::is_rectified(const Tensor& tensor) const {
+  const bool starts_at_zero =
+      is_codes(tensor) && tensor.codes().zero_point == tensor.codes().lowest;
+  return (starts_at_zero || places_[tensor.index()].rectified) &&
+         working_format(tensor, kernels()).zero == 0;
 }
 
 Map Lowering::input(const Tensor& tensor) {

@@ -61,6 +61,8 @@ class Lowering {
   // Reals as they are, and 8-bit codes as centred floats.
   Map float_input(const Tensor& tensor);
   bool is_available(const Tensor& tensor) const;
+  // Whether it comes from a ReLU, and so probably holds many words of zeros.
+  bool is_rectified(const Tensor& tensor) const;
 
   // Where the stage about to be added must write a tensor.
   Map output(const Tensor& tensor, Stores stores = Stores::kStrided);
@@ -89,6 +91,7 @@ class Lowering {
     std::optional<Map> floats;  // centred codes
     std::vector<int32_t> readers;
     int32_t output_position = -1;
+    bool rectified = false;
     // The first node that sets the tensor among other channels, and where.
     int32_t joined_by = -1;
     int64_t first_channel = 0;

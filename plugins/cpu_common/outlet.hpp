@@ -23,23 +23,28 @@ class Outlet {
   size_t slots() const { return 1 + operands_.size(); }
   Sink sink(const Pointer* table, size_t stride) const { return {epilogue_, table, stride}; }
 
+  const Epilogue& epilogue() const { return epilogue_; }
+
   // Enters `count` pixels of row y, `step` apart from x on.
   void point(const Job& job, Pointer* table, size_t stride, int64_t y, int64_t x, int64_t step,
              int64_t count) const {
-    const auto enter = [&](const View& view, int64_t row, size_t pixel_stride) {
-      const Pointer first = view.row(row) + x * pixel_stride;
+    for_slots(job, y, [&](Pointer row, size_t pixel_stride) {
+      const Pointer first = row + x * pixel_stride;
       if (count == 1) {
         *table = first;
       } else {
         sequence_(table, first, static_cast<ptrdiff_t>(step * pixel_stride), count);
       }
       table += stride;
-    };
-    enter(job.outputs[0], y, job.outputs[0].pixel_stride);
-    for (const View* view = job.inputs + first_operand_; const Operand& operand : operands_) {
-      enter(*view, operand.row(y), operand.by_column ? view->pixel_stride : 0);
-      ++view;
-    }
+    });
+  }
+
+  // The pixels of row y, `step` apart from x on.
+  void aim(const Job& job, LineSink& sink, int64_t y, int64_t x, int64_t step) const {
+    for_slots(job, y, [&, slot = 0](Pointer row, size_t pixel_stride) mutable {
+      sink.first[slot] = row + x * pixel_stride;
+      sink.step[slot++] = step * pixel_stride;
+    });
   }
 
   // Enters pixels that only fill up a tile. `dump` has room for one pixel of floats.
@@ -59,6 +64,16 @@ class Outlet {
     std::vector<Step> steps;
     std::vector<std::vector<float>> values;
   };
+
+  // Calls body(row, pixel stride) for row y of the result, and then of each operand.
+  template <class Body>
+  void for_slots(const Job& job, int64_t y, Body body) const {
+    body(job.outputs[0].row(y), job.outputs[0].pixel_stride);
+    for (const View* view = job.inputs + first_operand_; const Operand& operand : operands_) {
+      body(view->row(operand.row(y)), operand.by_column ? view->pixel_stride : 0);
+      ++view;
+    }
+  }
 
   decltype(KernelSet::sequence) sequence_;
   std::shared_ptr<const Program> program_;  // shared, so that copies keep the epilogue's pointers

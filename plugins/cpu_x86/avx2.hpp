@@ -41,17 +41,21 @@ inline F look_up(const float* table, I index) {
   return _mm256_i32gather_ps(table, __m256i(index), 4);
 }
 
-// a's words in the low half, and b's in the high.
-inline __m256i pack_words(I a, I b) {
-  return _mm256_permute4x64_epi64(_mm256_packs_epi32(__m256i(a), __m256i(b)), 0xD8);
+inline uint32_t nonzero_lanes(I x) { return _mm256_movemask_ps(__m256(x == 0)) ^ 0xFF; }
+
+inline W dot_byte_pairs(I inputs, I weights) {
+  return W(_mm256_maddubs_epi16(__m256i(inputs), __m256i(weights)));
 }
-inline void store_pair(int16_t* first, int16_t* second, I a, I b) {
+
+inline W pack_words(I a, I b) {
+  return W(_mm256_permute4x64_epi64(_mm256_packs_epi32(__m256i(a), __m256i(b)), 0xD8));
+}
+inline void store_halves(int16_t* first, int16_t* second, W words) {
   _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first),
-                       pack_words(a, b));
+                       __m256i(words));
 }
-inline void store_pair(uint8_t* first, uint8_t* second, I a, I b) {
-  const __m256i words = pack_words(a, b);
-  const __m256i bytes = _mm256_packus_epi16(words, words);
+inline void store_halves(uint8_t* first, uint8_t* second, W words) {
+  const __m256i bytes = _mm256_packus_epi16(__m256i(words), __m256i(words));
   _mm_storeu_si64(first, _mm256_castsi256_si128(bytes));
   _mm_storeu_si64(second, _mm256_extracti128_si256(bytes, 1));
 }

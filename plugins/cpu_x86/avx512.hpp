@@ -43,13 +43,23 @@ inline F look_up(const float* table, I index) {
   return _mm512_i32gather_ps(__m512i(index), table, 4);
 }
 
-inline void store_pair(int16_t* first, int16_t* second, I a, I b) {
-  _mm256_storeu_epi16(first, _mm512_cvtepi32_epi16(__m512i(a)));
-  _mm256_storeu_epi16(second, _mm512_cvtepi32_epi16(__m512i(b)));
+inline uint32_t nonzero_lanes(I x) { return _mm512_test_epi32_mask(__m512i(x), __m512i(x)); }
+
+inline W dot_byte_pairs(I inputs, I weights) {
+  return W(_mm512_maddubs_epi16(__m512i(inputs), __m512i(weights)));
 }
-inline void store_pair(uint8_t* first, uint8_t* second, I a, I b) {
-  _mm_storeu_epi8(first, _mm512_cvtepi32_epi8(__m512i(a)));
-  _mm_storeu_epi8(second, _mm512_cvtepi32_epi8(__m512i(b)));
+
+inline W pack_words(I a, I b) {
+  return W(_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                    _mm512_packs_epi32(__m512i(a), __m512i(b))));
+}
+inline void store_halves(int16_t* first, int16_t* second, W words) {
+  _mm256_storeu_epi16(first, _mm512_castsi512_si256(__m512i(words)));
+  _mm256_storeu_epi16(second, _mm512_extracti64x4_epi64(__m512i(words), 1));
+}
+inline void store_halves(uint8_t* first, uint8_t* second, W words) {
+  _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first),
+                       _mm512_cvtepi16_epi8(__m512i(words)));
 }
 
 #ifdef __AVX512VNNI__

@@ -42,14 +42,19 @@ inline F look_up(const float* table, I index) {
   return F{table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
 }
 
-inline void store_pair(int16_t* first, int16_t* second, I a, I b) {
-  const __m128i words = _mm_packs_epi32(__m128i(a), __m128i(b));
-  _mm_storeu_si64(first, words);
-  _mm_storeu_si64(second, _mm_unpackhi_epi64(words, words));
+inline uint32_t nonzero_lanes(I x) { return _mm_movemask_ps(__m128(x == 0)) ^ 0xF; }
+
+inline W dot_byte_pairs(I inputs, I weights) {
+  return W(_mm_maddubs_epi16(__m128i(inputs), __m128i(weights)));
 }
-inline void store_pair(uint8_t* first, uint8_t* second, I a, I b) {
-  const __m128i words = _mm_packs_epi32(__m128i(a), __m128i(b));
-  const __m128i bytes = _mm_packus_epi16(words, words);
+
+inline W pack_words(I a, I b) { return W(_mm_packs_epi32(__m128i(a), __m128i(b))); }
+inline void store_halves(int16_t* first, int16_t* second, W words) {
+  _mm_storeu_si64(first, __m128i(words));
+  _mm_storeu_si64(second, _mm_unpackhi_epi64(__m128i(words), __m128i(words)));
+}
+inline void store_halves(uint8_t* first, uint8_t* second, W words) {
+  const __m128i bytes = _mm_packus_epi16(__m128i(words), __m128i(words));
   _mm_storeu_si32(first, bytes);
   _mm_storeu_si32(second, _mm_srli_epi64(bytes, 32));
 }

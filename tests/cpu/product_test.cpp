@@ -60,6 +60,16 @@ TEST(Matmul, FourBitBlocks) {
   expect_matches_reference(drawings::four_bit_matmul, {12, {TENON_FLOAT32}});
 }
 
+TEST(Fourier, PowersOfTwo) {
+  expect_matches_reference(
+      [](Sketch& sketch) {
+        const Shape shape{sketch.integer(1, 3), sketch.pick({1, 3, 8, 13}),
+                          int64_t{1} << sketch.integer(0, 8), 2};
+        return Values{sketch.builder.fourier(sketch.input(shape), sketch.chance())};
+      },
+      {24, {TENON_FLOAT32}});
+}
+
 TEST(Recurrent, LstmAndGru) {
   expect_matches_reference(
       [](Sketch& sketch) { return drawings::recurrent_layer(sketch, sketch.chance()); },

@@ -23,7 +23,8 @@ std::vector<Target> find_targets() {
       {"avx2", __builtin_cpu_supports("avx2")},
       {"avxvnni", __builtin_cpu_supports("avxvnni")},
       {"avx512", avx512},
-      {"avx512vnni", avx512 && __builtin_cpu_supports("avx512vnni")}};
+      {"avx512vnni", avx512 && __builtin_cpu_supports("avx512vnni")},
+      {"amx", Runtime({{"cpu_x86"}, 1}).chosen().front().device.ends_with("amx")}};
   std::vector<Target> targets;
   for (const auto& [isa, is_present] : present) {
     if (!is_present)
@@ -33,16 +34,20 @@ std::vector<Target> find_targets() {
   return targets;
 }
 
-const Runtime& runtime_for(const Target& target, int threads, int strip_rows, int winograd) {
-  static std::map<std::tuple<std::string, int, int, int>, Runtime> runtimes;
+const Runtime& runtime_for(const Target& target, int threads, int strip_rows,
+                           const Trials& trials) {
+  static std::map<std::tuple<std::string, int, int, int, std::string>, Runtime> runtimes;
   const Config config{{target.backend},
                       threads,
                       {TWINS_PLUGIN},
                       {{target.backend,
                         {{"max_isa", target.isa},
                          {"strip_rows", std::to_string(strip_rows)},
-                         {"winograd", std::to_string(winograd)}}}}};
-  return runtimes.try_emplace({target.isa, threads, strip_rows, winograd}, config).first->second;
+                         {"winograd", std::to_string(trials.winograd)},
+                         {"precision", trials.precision}}}}};
+  return runtimes
+      .try_emplace({target.isa, threads, strip_rows, trials.winograd, trials.precision}, config)
+      .first->second;
 }
 
 testing::AssertionResult same_bytes(const Tensor& got, const Tensor& expected) {
@@ -78,15 +83,14 @@ void try_graph(const conformance::Drawn& drawn, const Trials& trials) {
     return outputs;
   };
   for (const Target& target : targets) {
-    const std::vector<Tensor> first = run(runtime_for(target, 1, 0, trials.winograd));
+    const std::vector<Tensor> first = run(runtime_for(target, 1, 0, trials));
     for (size_t i = 0; i < expected.size(); ++i) {
       ASSERT_TRUE(is_close(first[i], expected[i], trials.tolerance))
           << target.isa << ", output " << i;
     }
     for (const int strip_rows : trials.strip_rows) {
       const int threads = 3 - (strip_rows - 1) % 3;
-      const std::vector<Tensor> again =
-          run(runtime_for(target, threads, strip_rows, trials.winograd));
+      const std::vector<Tensor> again = run(runtime_for(target, threads, strip_rows, trials));
       for (size_t i = 0; i < expected.size(); ++i) {
         ASSERT_TRUE(same_bytes(again[i], first[i]))
             << target.isa << ", " << threads << " threads, strips of " << strip_rows << ", output "

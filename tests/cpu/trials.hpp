@@ -1,6 +1,7 @@
 // Holds the CPU backends' results on the conformance kit's drawings against the reference's.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "frontends/conformance/drawings/drawings.hpp"
@@ -21,6 +22,7 @@ struct Trials {
   std::vector<int> strip_rows{1, 3};  // besides the scheduler's own choice
   int winograd = 0;
   float tolerance = 1e-5F;  // for float32, as a share of the largest result
+  std::string precision = "fp32";
 };
 
 // On every instruction set, the CPU backend alone runs each drawn graph. Integers match the

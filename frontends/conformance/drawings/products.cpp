@@ -52,7 +52,8 @@ Values depthwise_conv(Sketch& sketch) {
 
 Values sliding_depthwise_conv(Sketch& sketch, int64_t size, int64_t stride, int64_t dilation) {
   const int64_t channels = sketch.pick({16, 21, 40});
-  const Value x = sketch.input({1, sketch.integer(1, 4), sketch.pick({3, 11, 26, 140}), channels});
+  const Value x =
+      sketch.input({1, sketch.integer(1, 4), sketch.pick({2, 3, 5, 6, 11, 26, 140}), channels});
   const Window window{{3, size}, {1, stride}, {1, dilation}, {}, {}, Padding::kSameUpper};
   return Values{follow(sketch, convolve(sketch, x, window, channels, channels))};
 }

@@ -1,5 +1,6 @@
 // Lists the kernels that multiply codes.
-#include "plugins/cpu_common/kernels/gemm.hpp"
+#include "plugins/cpu_common/kernels/skipping.hpp"
+#include "plugins/cpu_common/kernels/small_weights.hpp"
 #include "plugins/cpu_common/kernels/window.hpp"
 #include "plugins/cpu_common/kernels/winograd.hpp"
 
@@ -31,12 +32,20 @@ void add_kernels(KernelSet& set) {
   TypedKernels& kernels = set.typed.entries[static_cast<int>(kStorageOf<Code>)];
   set.codes = kStorageOf<Code>;
   add_gemm_kernels<Code>(kernels);
+  add_skipping_kernels<Code>(kernels);
   add_window_kernels<Code>(kernels);
   add_winograd_kernels<Code>(kernels);
   if constexpr (sizeof(Code) == 1) {
     set.sum_inputs = sum_inputs<Code>;
     // Winograd and 16-bit tensors multiply words.
     add_gemm_kernels<int16_t>(set.typed.entries[static_cast<int>(Storage::kInt16)]);
+    for (auto& kernel : set.small_weights) kernel = nullptr;
+  } else {
+    constexpr int kScale = kCodeTileRows[4] != 0 ? 2 : 1;  // with twice the registers
+    set.small_weights[2] = small_weight_product<Code, 4 * kScale, 2>;
+    set.small_weights[3] = small_weight_product<Code, 3 * kScale, 3>;
+    set.small_weights[4] = small_weight_product<Code, 2 * kScale, 4>;
+    set.typed.entries[static_cast<int>(Storage::kUint8)].widest_panel = 4;
   }
 }
 

@@ -11,6 +11,9 @@ namespace tenon::cpu::TENON_ISA {
 template <class In>
 using Sum = std::conditional_t<kIsFloat<In>, F, I>;
 
+template <class In>
+using WordOf = std::conditional_t<kIsFloat<In>, float, int32_t>;
+
 template <class In, class Vector>
 Vector multiply_add(Vector sum, Vector inputs, Vector weights) {
   if constexpr (kIsFloat<In>) {
@@ -22,24 +25,35 @@ Vector multiply_add(Vector sum, Vector inputs, Vector weights) {
   }
 }
 
-// While a panel's first tiles are computed, they prefetch the weights after it, this many bytes
-// for each byte of a pixel: about what memory can deliver.
-inline constexpr size_t kPrefetchRate = 4;
-
+// The terms of a tile's sums that are no products of inputs and packed weights.
 template <class In, int kRows, int kVectors, bool kNarrow>
-void gemm_tile(const GemmArgs& args, int pixel, const std::byte* prefetch) {
-  using Word = std::conditional_t<kIsFloat<In>, float, int32_t>;
-  Tile<kRows, kVectors, kNarrow> tile(args.sink, pixel, args.panel);
-  Sum<In> sums[kRows][kVectors];
-  tile.each([&](F&, int i, int j) { sums[i][j] = load(as<Word>(args.bias) + tile.channel(j)); });
+void start_sums(const GemmArgs& args, Tile<kRows, kVectors, kNarrow>& tile,
+                Sum<In> (&sums)[kRows][kVectors]) {
+  tile.each(
+      [&](F&, int i, int j) { sums[i][j] = load(as<WordOf<In>>(args.bias) + tile.channel(j)); });
   if constexpr (sizeof(In) == 1) {
     if (args.input_sums != nullptr) {
       tile.each([&](F&, int i, int j) {
         const U offsets = U(load(args.weight_offsets + tile.channel(j)));
-        sums[i][j] = I(U(sums[i][j]) + offsets * static_cast<uint32_t>(args.input_sums[pixel + i]));
+        sums[i][j] =
+            I(U(sums[i][j]) + offsets * static_cast<uint32_t>(args.input_sums[tile.pixel + i]));
       });
     }
   }
+}
+
+// While a panel's first tiles are computed, they prefetch the weights after it, this many bytes
+// for each byte of a pixel: about what memory can deliver. Only the tiles for any steps do it, and
+// panels of few words are left to the hardware.
+inline constexpr size_t kPrefetchRate = 4;
+inline constexpr int64_t kLeastPrefetchedWords = 64;
+
+template <class In, int kRows, int kVectors, bool kNarrow, Ending kEnding>
+void gemm_tile(const GemmArgs& args, int pixel, const std::byte* prefetch) {
+  using Word = WordOf<In>;
+  Tile<kRows, kVectors, kNarrow> tile(args.sink, pixel, args.panel);
+  Sum<In> sums[kRows][kVectors];
+  start_sums<In>(args, tile, sums);
 
   const Word* weights = as<Word>(args.weights);
   const Pointer* inputs = args.inputs + pixel;
@@ -53,8 +67,7 @@ void gemm_tile(const GemmArgs& args, int pixel, const std::byte* prefetch) {
 // Unrolled by hand, the loop has more values than GCC can fit in the registers.
 #pragma GCC unroll 2
     do {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie outside any object
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead + kPrefetchRate * offset), 0, 2);
+      if constexpr (kEnding == Ending::kAnySteps) prefetch_far(ahead + kPrefetchRate * offset);
       Sum<In> column[kVectors];
       repeat<kVectors>([&](int j) { column[j] = load(weights + j * kLanes); });
       weights += kVectors * kLanes;
@@ -70,14 +83,10 @@ void gemm_tile(const GemmArgs& args, int pixel, const std::byte* prefetch) {
   }
 
   tile.each([&](F& x, int i, int j) { x = F(sums[i][j]); });
-  if constexpr (!kIsFloat<In>) {
-    if (args.sink.epilogue.storage == Storage::kInt32) return tile.store_words();
-    tile.scale_sums(args.scaling);
-  }
-  tile.template finish<In>();
+  tile.template finish_sums<In, kEnding>(args.scaling);
 }
 
-template <class In, int kRows, int kVectors, bool kNarrow>
+template <class In, int kRows, int kVectors, bool kNarrow, Ending kEnding = Ending::kAnySteps>
 TENON_KERNEL [[gnu::noinline]] void gemm_tiles(const GemmArgs& shared, int first, int last) {
   const GemmArgs args = shared;  // a local copy cannot alias the stores
   const size_t words = static_cast<size_t>(args.segments) * args.depth;
@@ -88,7 +97,7 @@ TENON_KERNEL [[gnu::noinline]] void gemm_tiles(const GemmArgs& shared, int first
   for (int pixel = first; pixel < last; pixel += kRows, prefetched += tile_prefetch) {
     const std::byte* prefetch =
         args.weights + (prefetched < panel_bytes ? panel_bytes + prefetched : 0);
-    gemm_tile<In, kRows, kVectors, kNarrow>(args, pixel, prefetch);
+    gemm_tile<In, kRows, kVectors, kNarrow, kEnding>(args, pixel, prefetch);
   }
 }
 
@@ -106,7 +115,14 @@ void gemm(const GemmArgs& args) {
   const bool shares_rest = rest != 0 && 2 * rest <= kRows && args.pixels > kRows;
   const int whole = args.pixels - rest - (shares_rest ? kRows : 0);
   const int middle = shares_rest ? (whole + args.pixels) / 2 : whole;
-  if (whole > 0) gemm_tiles<In, kRows, kVectors, kNarrow>(args, 0, whole);
+  const bool prefetches = int64_t{args.segments} * args.depth >= kLeastPrefetchedWords;
+  const int ahead = prefetches ? smaller<int>(whole, kVectors * kLanes / kPrefetchRate * kRows) : 0;
+  if (ahead > 0) gemm_tiles<In, kRows, kVectors, kNarrow>(args, 0, ahead);
+  if (whole > ahead) {
+    with_ending<In>(args.sink.epilogue, args.scaling, [&]<Ending kEnding>() {
+      gemm_tiles<In, kRows, kVectors, kNarrow, kEnding>(args, ahead, whole);
+    });
+  }
   if (shares_rest) gemm_rest<In, kRows, kVectors, kNarrow>(args, whole, middle);
   if (rest != 0) gemm_rest<In, kRows, kVectors, kNarrow>(args, middle, args.pixels);
 }
@@ -124,7 +140,7 @@ void add_gemm_kernels(TypedKernels& kernels) {
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     (add.template operator()<kIndex>(), ...);
   }(std::make_integer_sequence<int, 5>{});
-  kernels.macs_per_cycle = kMultipliesPerCycle * kVectorBytes / sizeof(In);
+  kernels.vector_cycles = 1 / kMultipliesPerCycle;
 }
 
 }  // namespace tenon::cpu::TENON_ISA

@@ -39,27 +39,49 @@ void reduce_columns(const T* input, size_t stride, int64_t count, int64_t length
   });
 }
 
-template <class T, class Combine>
-void reduce_items(const ReduceArgs& args, Combine combine) {
-  using Out = std::conditional_t<kIsFloat<T>, float, int32_t>;
-  const T* input = as<T>(args.input);
-  Out* output = as<Out>(args.output);
-  const auto stride = static_cast<int64_t>(args.stride / sizeof(T));
-  const int64_t length = args.length;
-  if (length >= kLanes || stride != length || args.count < kLanes) {
-    return reduce_columns(input, stride, args.count, length, output, combine);
-  }
-  // Short, dense items fill the lanes when kLanes of them are taken as one.
+// Short, dense items fill the lanes when kLanes of them are taken as one.
+template <class T, class Out, class Combine>
+void reduce_short_items(const T* input, int64_t count, int64_t length, Out* output,
+                        Combine combine) {
   Out partial[kLanes * kLanes];
-  const int64_t whole = args.count / kLanes;
+  const int64_t whole = count / kLanes;
   reduce_columns(input, kLanes * length, whole, kLanes * length, partial, combine);
   for (int64_t c = 0; c < length; ++c) {
     Out total = partial[c];
-    for (int i = 1; i < kLanes; ++i) total = combine(total, partial[i * length + c]);
-    for (int64_t i = whole * kLanes; i < args.count; ++i) {
+    if (length == 1) total = fold(load(partial), combine)[0];
+    for (int i = 1; length > 1 && i < kLanes; ++i) total = combine(total, partial[i * length + c]);
+    for (int64_t i = whole * kLanes; i < count; ++i) {
       total = combine(total, static_cast<Out>(input[i * length + c]));
     }
     output[c] = total;
+  }
+}
+
+template <class T, class Combine>
+void reduce_items(const ReduceArgs& args, Combine combine) {
+  using Out = std::conditional_t<kIsFloat<T>, float, int32_t>;
+  const auto stride = static_cast<int64_t>(args.stride / sizeof(T));
+  const int64_t count = args.count;
+  const int64_t length = args.length;
+  const auto each_block = [&](const auto& body) {
+    for (int64_t i = 0; i < args.repeats; ++i)
+      body(as<T>(args.input) + i * count * stride, as<Out>(args.output) + i * length);
+  };
+  if (length == 1 && count < kLanes) {
+    each_block([&](const T* input, Out* output) {
+      Out total = input[0];
+      for (int64_t i = 1; i < count; ++i)
+        total = combine(total, static_cast<Out>(input[i * stride]));
+      *output = total;
+    });
+  } else if (length < kLanes && stride == length && count >= kLanes) {
+    each_block([&](const T* input, Out* output) {
+      reduce_short_items(input, count, length, output, combine);
+    });
+  } else {
+    each_block([&](const T* input, Out* output) {
+      reduce_columns(input, stride, count, length, output, combine);
+    });
   }
 }
 

@@ -44,12 +44,15 @@ inline F sqrt(F x) {
 inline F floor(F x) {
   return by_lane<F>([&](int i) { return __builtin_floorf(x[i]); });
 }
-// These two round ties to even.
+// These two round ties to even. What int32 cannot hold, NaN too, gives its least value.
 inline F round(F x) {
   return by_lane<F>([&](int i) { return __builtin_rintf(x[i]); });
 }
 inline I to_int(F x) {
-  return by_lane<I>([&](int i) { return static_cast<int32_t>(__builtin_lrintf(x[i])); });
+  return by_lane<I>([&](int i) {
+    return __builtin_fabsf(x[i]) < 0x1p31F ? static_cast<int32_t>(__builtin_lrintf(x[i]))
+                                           : INT32_MIN;
+  });
 }
 
 inline I load(const int16_t* from) {
@@ -72,12 +75,28 @@ inline F look_up(const float* table, I index) {
   return by_lane<F>([&](int i) { return table[index[i]]; });
 }
 
-// For int16 and uint8. Every lane is within the type's range.
+// Bit i is set if lane i is not zero.
+inline uint32_t nonzero_lanes(I x) {
+  uint32_t bits = 0;
+  for (int i = 0; i < kLanes; ++i) bits |= x[i] != 0 ? 1U << i : 0;
+  return bits;
+}
+
+inline int16_t saturated(int32_t x) {
+  return static_cast<int16_t>(x < INT16_MIN ? INT16_MIN : x > INT16_MAX ? INT16_MAX : x);
+}
+
+// a's lanes and then b's, saturated.
+inline W pack_words(I a, I b) {
+  return by_lane<W>([&](int i) { return saturated(i < kLanes ? a[i] : b[i - kLanes]); });
+}
+
+// For int16 and uint8. Every word is within the type's range.
 template <class Code>
-void store_pair(Code* first, Code* second, I a, I b) {
+void store_halves(Code* first, Code* second, W words) {
   for (int i = 0; i < kLanes; ++i) {
-    first[i] = static_cast<Code>(a[i]);
-    second[i] = static_cast<Code>(b[i]);
+    first[i] = static_cast<Code>(words[i]);
+    second[i] = static_cast<Code>(words[kLanes + i]);
   }
 }
 
@@ -97,6 +116,15 @@ I dot(I sum, I inputs, I weights) {
 }
 inline I dot_words(I sum, I inputs, I weights) {
   return dot<int16_t, int16_t>(sum, inputs, weights);
+}
+// Each word is the saturated sum of two products of unsigned inputs and signed weights.
+inline W dot_byte_pairs(I inputs, I weights) {
+  return by_lane<W>([&](int i) {
+    int32_t sum = 0;
+    for (int shift = i % 2 * 16; shift < i % 2 * 16 + 16; shift += 8)
+      sum += (inputs[i / 2] >> shift & 0xFF) * static_cast<int8_t>(weights[i / 2] >> shift);
+    return saturated(sum);
+  });
 }
 // Needed only if kHasByteDot.
 inline I dot_bytes(I sum, I inputs, I weights) {

@@ -73,6 +73,20 @@ Vector held(Vector x) {
   return x;
 }
 
+// Has an offset or a pointer in a general register, as written. Otherwise GCC regroups the
+// arithmetic of addresses, and ends up with more values than registers.
+template <class Scalar>
+Scalar settled(Scalar x) {
+  asm volatile("" : "+r"(x));
+  return x;
+}
+
+// Into the second cache. The address may lie outside any object.
+inline void prefetch_far(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                     2);  // NOLINT(performance-no-int-to-ptr)
+}
+
 inline F splat(float x) { return x - F{}; }
 inline I splat(int32_t x) { return x - I{}; }
 inline F to_float(I x) { return __builtin_convertvector(x, F); }

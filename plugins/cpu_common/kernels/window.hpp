@@ -6,101 +6,177 @@
 
 namespace tenon::cpu::TENON_ISA {
 
-// Besides an index into kSlidingShapes, a window kernel's form may be one of these.
-inline constexpr int kAnyDepthwise = -1;
-inline constexpr int kAnySum = -2;
-inline constexpr int kAnyMaximum = -3;
+inline constexpr int kWindowTile = 8;
 
-template <class In, int kForm, int kPixels, bool kNarrow>
-void window_tile(const WindowArgs& args, int pixel, int channel, const float* weights) {
-  Tile<kPixels, 1, kNarrow> tile(args.sink, pixel, {channel, channel, 1, args.channels});
-  const auto fetch = [&](const std::byte* from) {
-    if constexpr (kIsFloat<In> || kForm >= kAnyDepthwise) {
-      return tile.template fetch<float>(from, 0);
-    } else {
-      return to_float(load(as<In>(from) + channel));
-    }
-  };
-  const F start = kForm == kAnyMaximum ? splat(-kInfinity) : load(args.start + channel);
-  tile.each([&](F& x, int, int) { x = start; });
+// kPixels pixels by one vector of channels.
+template <int kPixels, bool kNarrow>
+struct WindowTile : Tile<kPixels, 1, kNarrow, LineSink> {
+  WindowTile(const WindowArgs& args, int pixel, int channel, F start)
+      : Tile<kPixels, 1, kNarrow, LineSink>(args.sink, pixel,
+                                            {channel, channel, 1, args.channels}) {
+    this->each([&](F& x, int, int) { x = start; });
+  }
 
-  const Pointer* inputs = args.inputs + pixel * args.step;
-  for (int row = args.rows; row > 0; --row, inputs += args.stride) {
-    if constexpr (kForm >= 0) {
-      constexpr WindowShape kShape = kSlidingShapes[kForm];
-      F taps[kShape.taps];
-      repeat<kShape.taps>([&](int tap) { taps[tap] = load(weights + tap * kLanes); });
-      weights += kShape.taps * kLanes;
-      repeat<(kPixels - 1) * kShape.step + (kShape.taps - 1) * kShape.spacing + 1>([&](int column) {
-        const F input = held(fetch(inputs[column]));
-        repeat<kShape.taps>([&](int tap) {
-          const int offset = column - tap * kShape.spacing;
-          if (offset < 0 || offset % kShape.step != 0 || offset >= kPixels * kShape.step) return;
-          F& sum = tile.x[offset / kShape.step][0];
-          sum = fma(input, taps[tap], sum);
+  template <class In, Ending kEnding>
+  void scale_and_finish(const Scaling& scaling, bool scales) {
+    const int channel = this->panel.first;
+    if (!kIsFloat<In> && kEnding == Ending::kAnySteps && scaling.high_bias != nullptr)
+      this->each([&](F& x, int, int) { x += load(scaling.high_bias + channel); });
+    if (scales) this->each([&](F& x, int, int) { x *= load(scaling.scales + channel); });
+    this->template finish<In, kEnding>();
+  }
+};
+
+// Calls body(channel, weights) for each vector of channels.
+template <bool kNarrow, class Body>
+void for_vectors(const WindowArgs& args, const Body& body) {
+  const size_t vector_weights = size_t{kLanes} * args.line_count * args.taps;
+  const int last = kNarrow ? 0 : args.channels - kLanes;
+  size_t weights = 0;
+  for (int channel = 0; channel < args.channels; channel += kLanes, weights += vector_weights)
+    body(smaller(channel, last), weights);
+}
+
+// Each input is loaded once for all the taps of a line that read it.
+template <class In, int kShapeIndex, int kPixels, Ending kEnding>
+TENON_KERNEL [[gnu::noinline]] void sliding_tiles(const WindowArgs& shared) {
+  constexpr WindowShape kShape = kSlidingShapes[kShapeIndex];
+  constexpr int kColumns = (kPixels - 1) * kShape.step + (kShape.taps - 1) * kShape.spacing + 1;
+  const WindowArgs args = shared;  // a local copy cannot alias the stores
+  const auto pixel_stride = static_cast<ptrdiff_t>(args.pixel_stride);
+  for_blocks<kPixels>(args.pixels, [&](int pixel) {
+    const int first = args.first + pixel * kShape.step;
+    const int inside = args.width - first;
+    for_vectors<false>(args, [&](int channel, size_t first_weight) {
+      WindowTile<kPixels, false> tile(args, pixel, channel, load(args.start + channel));
+      const float* weights = args.weights + first_weight;
+      const Pointer* line = args.lines;
+      for (int left = args.line_count; left > 0; --left, ++line, weights += kShape.taps * kLanes) {
+        if (*line == nullptr) [[unlikely]]
+          continue;
+        F taps[kShape.taps];
+        repeat<kShape.taps>([&](int tap) { taps[tap] = load(weights + tap * kLanes); });
+        ptrdiff_t offset = first * pixel_stride + channel * ptrdiff_t{4};
+        repeat<kColumns>([&](int column) {
+          if (column > 0) offset = settled(offset + pixel_stride);
+          if (column < kShape.overhang() && column < -first) [[unlikely]]
+            return;
+          if (column >= kColumns - kShape.overhang() && column >= inside) [[unlikely]]
+            return;
+          const F input = held(read<F>(*line + offset));
+          repeat<kShape.taps>([&](int tap) {
+            const int start = column - tap * kShape.spacing;
+            if (start < 0 || start % kShape.step != 0 || start >= kPixels * kShape.step) return;
+            F& sum = tile.x[start / kShape.step][0];
+            sum = fma(input, taps[tap], sum);
+          });
         });
-      });
-    } else {
-      for (int tap = 0; tap < args.taps; ++tap) {
-        const Pointer* column = inputs + tap * args.spacing;
-        if constexpr (kForm == kAnyMaximum) {
-          tile.each([&](F& x, int i, int) { x = greater(fetch(column[i * args.step]), x); });
-        } else if constexpr (kForm == kAnySum) {
-          tile.each([&](F& x, int i, int) { x += fetch(column[i * args.step]); });
-        } else {
-          const F weight = load(weights);
-          weights += kLanes;
-          tile.each([&](F& x, int i, int) { x = fma(fetch(column[i * args.step]), weight, x); });
+      }
+      tile.template scale_and_finish<In, kEnding>(args.scaling, !kIsFloat<In>);
+    });
+  });
+}
+
+// Needs at least a vector of channels, and kLeastSlidingPixels. The tiles are as wide as they can
+// be without much overlap. Only 3x3 windows are light enough to repay more variants.
+template <class In, int kShapeIndex, int kPixels = kWindowTile>
+void sliding(const WindowArgs& args) {
+  constexpr WindowShape kShape = kSlidingShapes[kShapeIndex];
+  constexpr bool kIsLight = kShape.taps == 3 && kShape.spacing == 1;
+  if constexpr (kPixels > kLeastSlidingPixels) {
+    constexpr int kNext = kPixels > (kIsLight ? 5 : 6) ? kPixels - 1 : kLeastSlidingPixels;
+    const int tiles = (args.pixels + kWindowTile - 1) / kWindowTile;
+    if (args.pixels < kPixels || args.pixels <= tiles * kNext)
+      return sliding<In, kShapeIndex, kNext>(args);
+  }
+  with_ending<In>(args.sink.epilogue, args.scaling, [&]<Ending kEnding>() {
+    constexpr bool kIsCommon =
+        kIsLight && kPixels > 5 && (kIsFloat<In> || kEnding == Ending::kCodes);
+    sliding_tiles<In, kShapeIndex, kPixels, kIsCommon ? kEnding : Ending::kAnySteps>(args);
+  });
+}
+
+enum class Combining : uint8_t { kWeighted, kSum, kMaximum };
+
+// The pixels [begin, end). Only single pixels may reach past the ends of a line.
+template <class In, Combining kCombining, int kPixels, bool kNarrow>
+TENON_KERNEL [[gnu::noinline]] void window_tiles(const WindowArgs& shared, int begin, int end) {
+  constexpr bool kReadsFloats = kIsFloat<In> || kCombining == Combining::kWeighted;
+  constexpr bool kIsMaximum = kCombining == Combining::kMaximum;
+  const WindowArgs args = shared;
+  const auto pixel_stride = static_cast<ptrdiff_t>(args.pixel_stride);
+  for_blocks<kPixels>(end - begin, [&](int index) {
+    const int first = args.first + (begin + index) * args.step;
+    for_vectors<kNarrow>(args, [&](int channel, size_t weight) {
+      const F start = kIsMaximum                      ? splat(-kInfinity)
+                      : kCombining == Combining::kSum ? F{}
+                                                      : load(args.start + channel);
+      WindowTile<kPixels, kNarrow> tile(args, begin + index, channel, start);
+      for (int line = 0; line < args.line_count; ++line) {
+        for (int tap = 0; tap < args.taps; ++tap, weight += kLanes) {
+          const int column = first + tap * args.spacing;
+          if (args.lines[line] == nullptr) continue;
+          if (kPixels == 1 && (column < 0 || column >= args.width)) continue;
+          ptrdiff_t offset = column * pixel_stride;
+          tile.each([&](F& x, int, int) {
+            const std::byte* from = args.lines[line] + offset;
+            offset = settled(offset + args.step * pixel_stride);
+            F input;
+            if constexpr (kReadsFloats) {
+              input = tile.template fetch<float>(from, 0);
+            } else {
+              input = to_float(load(as<In>(from) + channel) - (kIsMaximum ? 0 : args.zero));
+            }
+            if constexpr (kCombining == Combining::kWeighted) {
+              x = fma(input, load(args.weights + weight), x);
+            } else {
+              x = kIsMaximum ? greater(input, x) : x + input;
+            }
+          });
         }
       }
-    }
-  }
-
-  if constexpr (!kIsFloat<In>) {
-    if (args.scaling.high_bias != nullptr) {
-      tile.each([&](F& x, int, int) { x += load(args.scaling.high_bias + channel); });
-    }
-  }
-  if constexpr (!kIsFloat<In> || kForm == kAnySum) {
-    tile.each([&](F& x, int, int) { x *= load(args.scaling.scales + channel); });
-  }
-  tile.template finish<In>();
+      if constexpr (kIsMaximum && !kIsFloat<In>)
+        tile.each([&](F& x, int, int) { x -= static_cast<float>(args.zero); });
+      tile.template scale_and_finish<In, Ending::kAnySteps>(
+          args.scaling, kCombining == Combining::kSum || (!kIsFloat<In> && !kIsMaximum));
+    });
+  });
 }
 
-template <class In, int kForm, int kPixels, bool kNarrow>
-TENON_KERNEL [[gnu::noinline]] void window_tiles(const WindowArgs& shared, int first, int last) {
-  const WindowArgs args = shared;  // a local copy cannot alias the stores
-  const size_t vector_weights = kForm < kAnyDepthwise ? 0 : size_t{kLanes} * args.rows * args.taps;
-  const int last_channel = kNarrow ? 0 : args.channels - kLanes;
-  for (int pixel = first; pixel < last; pixel += kPixels) {
-    const float* weights = args.weights;
-    for (int channel = 0; channel < args.channels; channel += kLanes, weights += vector_weights) {
-      window_tile<In, kForm, kPixels, kNarrow>(args, pixel, smaller(channel, last_channel),
-                                               weights);
-    }
-  }
-}
-
-// Sliding forms need at least a vector of channels.
-template <class In, int kForm>
+template <class In, Combining kCombining, bool kNarrow = false>
 void window(const WindowArgs& args) {
-  if constexpr (kForm < 0) {
-    if (args.channels < kLanes)
-      return window_tiles<In, kForm, kWindowTile, true>(args, 0, args.pixels);
+  if constexpr (!kNarrow) {
+    if (args.channels < kLanes) return window<In, kCombining, true>(args);
   }
-  const int wide = args.pixels / (2 * kWindowTile) * (2 * kWindowTile);
-  if (wide > 0) window_tiles<In, kForm, 2 * kWindowTile, false>(args, 0, wide);
-  if (wide < args.pixels) window_tiles<In, kForm, kWindowTile, false>(args, wide, args.pixels);
+  const int reach = (args.taps - 1) * args.spacing;
+  const auto pixels_before = [&](int column) {
+    return column <= args.first
+               ? 0
+               : smaller((column - args.first + args.step - 1) / args.step, args.pixels);
+  };
+  const int begin = pixels_before(0);
+  const int end = pixels_before(args.width - reach);
+  const auto singly = window_tiles<In, kCombining, 1, kNarrow>;
+  if (end - begin < kWindowTile / 2) return singly(args, 0, args.pixels);
+  if (begin > 0) singly(args, 0, begin);
+  const int wide = kNarrow ? begin : end - (end - begin) % kWindowTile;
+  if constexpr (!kNarrow) {
+    if (wide > begin) window_tiles<In, kCombining, kWindowTile, false>(args, begin, wide);
+  }
+  if (wide < end)
+    window_tiles<In, kCombining, kWindowTile / 2, kNarrow>(
+        args, smaller(wide, end - kWindowTile / 2), end);
+  if (end < args.pixels) singly(args, end, args.pixels);
 }
 
 template <class In>
 void add_window_kernels(TypedKernels& kernels) {
-  [&]<int... kForm>(std::integer_sequence<int, kForm...>) {
-    ((kernels.sliding[kForm] = window<In, kForm>), ...);
+  [&]<int... kShapeIndex>(std::integer_sequence<int, kShapeIndex...>) {
+    ((kernels.sliding[kShapeIndex] = sliding<In, kShapeIndex>), ...);
   }(std::make_integer_sequence<int, kSlidingShapeCount>{});
-  kernels.depthwise = window<In, kAnyDepthwise>;
-  kernels.window_sum = window<In, kAnySum>;
-  kernels.window_max = window<In, kAnyMaximum>;
+  kernels.depthwise = window<In, Combining::kWeighted>;
+  kernels.window_sum = window<In, Combining::kSum>;
+  kernels.window_max = window<In, Combining::kMaximum>;
 }
 
 }  // namespace tenon::cpu::TENON_ISA

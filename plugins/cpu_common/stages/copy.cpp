@@ -4,6 +4,7 @@
 #include <array>
 
 #include "plugins/cpu_common/operators.hpp"
+#include "plugins/cpu_common/stages/elementwise.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -140,8 +141,12 @@ void lower_reshape(Lowering& lowering, const Node& node) {
   const Extent extent = Extent::of(node.output().dims());
   Map map = lowering.input(node.input(0));
   if (map.channels != extent.channels) map = lowering.dense(map);
-  map.format = working_format(node.output(), lowering.kernels());
-  lowering.alias(node.output(), map.regrouped(extent));
+  map = map.regrouped(extent);
+  // The same codes may stand for other values.
+  map.format.zero += codes_of(node.output()).zero_point - codes_of(node.input(0)).zero_point;
+  if (map.format == working_format(node.output(), lowering.kernels()))
+    return lowering.alias(node.output(), map);
+  add_conversion(lowering, node.output(), map, lowering.output(node.output()));
 }
 
 void lower_transpose(Lowering& lowering, const Node& node) {

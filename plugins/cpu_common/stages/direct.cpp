@@ -8,7 +8,7 @@
 
 #include "plugins/cpu_common/outlet.hpp"
 #include "plugins/cpu_common/stages/convolution.hpp"
-#include "plugins/cpu_common/stages/matrix.hpp"
+#include "plugins/cpu_common/stages/multiplier.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -43,7 +43,7 @@ std::vector<AxisPlan> plan_columns(const KernelSet& kernels, const Product& prod
   if (!may_fold || (axis.size - 1) * axis.dilation >= kMaxFoldedTaps) return best;
   for (int64_t fold = 2; fold <= kMaxFold; ++fold) {
     if (axis.out_size % fold != 0 ||
-        (axis.transposed ? fold != axis.stride : fold * axis.stride > kMaxFoldedTaps))
+        (axis.transposed ? fold % axis.stride != 0 : fold * axis.stride > kMaxFoldedTaps))
       continue;
     std::vector<AxisPlan> folded{axis.folded(fold)};
     if (cost(folded) < cost(best)) best = std::move(folded);
@@ -76,8 +76,7 @@ class DirectStage {
       const Part& part = add_part(lowering, stage, product, std::move(piece), groups, merged);
       segments = std::max(segments, part.multiplier.matrix().shape().segments);
       if (merged) taps = std::max(taps, part.piece.columns.taps);
-      if (merged && has_edges)
-        patch_bytes = std::max<size_t>(patch_bytes, part.multiplier.matrix().words() * 4);
+      if (merged && has_edges) patch_bytes = std::max<size_t>(patch_bytes, piece_bytes(part.piece));
     }
     padding_ =
         filled(input_.format, taps * input_.channels, static_cast<float>(input_.format.zero));
@@ -136,17 +135,23 @@ class DirectStage {
     const Matrix matrix(
         *kernels_, input_.format,
         {groups, plan.fold * filter.outputs / groups, piece.lines() * (merged ? 1 : plan.taps),
-         channels * (merged ? plan.taps : 1)});
+         channels * (merged ? plan.taps : 1)},
+        filter);
     Matrix::Arrangement arrangement{channels, piece.lines() * plan.taps,
                                     geometry_.kernel_taps(piece)};
-    const int weights = stage.read_whole(
+    PackedFilter weights(
+        stage, product.node, filter, matrix,
         pack_filter(lowering, filter, matrix.packing(filter, std::move(arrangement))));
     chunk_ = std::min(chunk_, matrix.chunk_limit(lowering.machine));
-    stage.cycles +=
-        matrix.cycles(geometry_.images * piece.rows.count * piece.middle.count * plan.count);
+    const bool rectified = lowering.is_rectified(product.node.input(0));
+    stage.cycles += Multiplier::cycles(
+        matrix, geometry_.images * piece.rows.count * piece.middle.count * plan.count, rectified);
     return parts_.emplace_back(
-        Part{std::move(piece), merged,
-             Multiplier(stage, product.node, filter, matrix, weights, chunk_)});
+        Part{std::move(piece), merged, Multiplier(stage, std::move(weights), chunk_, rectified)});
+  }
+
+  size_t piece_bytes(const Piece& piece) const {
+    return piece.lines() * piece.columns.taps * input_.pixel_stride;
   }
 
   // Points the pixels whose line crosses an end of the row at padded copies of it.

@@ -169,7 +169,7 @@ Map pack_filter(Lowering& lowering, const Filter& filter, Packing packing) {
                       round_up(static_cast<int64_t>(packing.bytes), TENON_ALIGNMENT)};
   const Format format{Storage::kOpaque, 1};
   const int64_t batch_elements = filter.outputs * filter.depth;
-  if (filter.weights.constant() != 0 && (!filter.bias || filter.bias.constant() != 0)) {
+  if (filter.is_constant()) {
     const auto fill = [&](Filter& loaded, Pointer packed) {
       const auto workspace = std::make_unique_for_overwrite<std::byte[]>(packing.workspace_bytes);
       for (int64_t batch = 0; batch < extent.rows; ++batch) {

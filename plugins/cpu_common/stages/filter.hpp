@@ -39,6 +39,7 @@ struct Filter {
   // Sets splits_bias if, with this bias, a node's sums could pass `limit`.
   void weigh_bias(const Lowering& lowering, const Node& node, int64_t limit);
 
+  bool is_constant() const { return weights.constant() != 0 && (!bias || bias.constant() != 0); }
   int64_t batches() const { return weights.count() / (outputs * depth); }
   // Real values, or centred ones.
   void read(int64_t output, float* row) const;

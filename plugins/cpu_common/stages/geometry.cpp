@@ -62,8 +62,9 @@ AxisPlan Axis::folded(int64_t fold) const {
   };
   RowRange inputs;
   for_taps([&](int64_t, int64_t, int64_t input) { inputs = inputs.hull({input, input + 1}); });
-  AxisPlan plan{out_size / fold, fold, 0, fold, inputs.begin, transposed ? 1 : fold * stride,
-                inputs.size()};
+  AxisPlan plan{
+      out_size / fold, fold, 0, fold, inputs.begin, transposed ? fold / stride : fold * stride,
+      inputs.size()};
   plan.kernel.assign(fold * plan.taps, -1);
   for_taps([&](int64_t lane, int64_t k, int64_t input) {
     plan.kernel[lane * plan.taps + input - inputs.begin] = static_cast<int32_t>(k);

@@ -43,8 +43,8 @@ struct Axis {
   bool is_inside(int64_t input) const { return input >= 0 && input < in_size; }
   // Between them they write each output once.
   std::vector<AxisPlan> phases() const;
-  // One plan for `fold` outputs at a time. `fold` divides out_size, and is the stride if
-  // transposed.
+  // One plan for `fold` outputs at a time. `fold` divides out_size, and is a multiple of the stride
+  // if transposed.
   AxisPlan folded(int64_t fold) const;
 };
 

@@ -1,14 +1,23 @@
 #include "plugins/cpu_common/stages/matrix.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace tenon::cpu {
 namespace {
 
 constexpr int64_t kWordBytes = 4;
-// Every tile height divides it.
-constexpr int64_t kPixelGrain = 24;
+
+struct Bfloat16 {
+  uint16_t bits = 0;
+
+  Bfloat16() = default;
+  explicit Bfloat16(float value) {
+    const auto all = std::bit_cast<uint32_t>(value);
+    bits = std::isnan(value) ? 0x7FC0 : (all + 0x7FFF + (all >> 16 & 1)) >> 16;
+  }
+};
 
 // The widths, in vectors, of the panels that cover `vectors`. Even widths make the best tiles, and
 // a panel of one vector the worst.
@@ -23,11 +32,28 @@ std::vector<int32_t> panel_widths(int64_t vectors, int widest) {
 
 }  // namespace
 
-Matrix::Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_t layers)
+bool Matrix::suits_staging(const KernelSet& kernels, Format input, const MatrixShape& shape) {
+  return kernels.typed[input.storage].staged != nullptr && shape.groups == 1 &&
+         shape.outputs >= kernels.lanes && shape.segments * shape.length >= kStagedWords;
+}
+
+// The staged kernel multiplies zeros by what follows a panel, and only constant weights are sure to
+// be followed by numbers.
+Matrix::Matrix(const KernelSet& kernels, Format input, MatrixShape shape, const Filter& filter)
+    : Matrix(kernels, input, shape, 1,
+             input.storage == Storage::kFloat && filter.is_constant() &&
+                     suits_staging(kernels, input, shape)
+                 ? sizeof(Bfloat16)
+                 : input.bytes) {}
+
+Matrix::Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_t layers,
+               int32_t weight_bytes)
     : kernels_(&kernels),
       input_(input),
       shape_(shape),
-      depth_(divide_up(shape.length * input.bytes, kWordBytes)),
+      layers_(layers),
+      weight_bytes_(weight_bytes),
+      depth_(divide_up(shape.length * weight_bytes, kWordBytes)),
       bytes_(3 * header_row_bytes()) {
   const int32_t lanes = kernels.lanes;
   const auto outputs = static_cast<int32_t>(shape.outputs);
@@ -42,13 +68,21 @@ Matrix::Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_
                          static_cast<size_t>(group * shape.length * input.bytes),
                          bytes_,
                          bytes});
-      bytes_ += bytes;
+      bytes_ += panel_stride(vectors);
       first += vectors * lanes;
     }
   }
+  if (suits_staging()) bytes_ += kStagedWords * widths.front() * lanes * kWordBytes;
 }
 
-std::span<const Matrix::PanelPlace> Matrix::panels(const Job& job) const {
+// Panels that are read side by side should not share their sets in the first cache.
+size_t Matrix::panel_stride(int32_t vectors) const {
+  constexpr size_t kWayBytes = 4096;
+  const size_t bytes = layers_ * words() * vectors * kernels_->lanes * kWordBytes;
+  return bytes > kWayBytes && bytes % kWayBytes == 0 ? bytes + 5 * kLineBytes : bytes;
+}
+
+std::span<const PanelPlace> Matrix::panels(const Job& job) const {
   if (job.parts == 1) return panels_;
   const auto edge = [&](int part) {
     return panels_.begin() + std::ssize(panels_) * part / job.parts;
@@ -57,16 +91,12 @@ std::span<const Matrix::PanelPlace> Matrix::panels(const Job& job) const {
 }
 
 double Matrix::cycles(int64_t pixels) const {
-  const TypedKernels& typed = kernels_->typed[input_.storage];
-  const double vector_macs = static_cast<double>(kernels_->lanes * kWordBytes) / input_.bytes;
-  double total = 0;
+  int64_t vectors = 0;
   for (const PanelPlace& place : panels_) {
-    const int height = typed.tile_height[place.panel.vectors];
-    const int64_t covered = std::max<int64_t>(pixels, height / 2);
-    total += static_cast<double>(covered * place.panel.vectors * (words() + 2)) * vector_macs /
-             typed.macs_per_cycle;
+    const int height = typed().tile_height[place.panel.vectors];
+    vectors += std::max<int64_t>(pixels, height / 2) * place.panel.vectors;
   }
-  return total;
+  return static_cast<double>(vectors * (words() + 2)) * typed().vector_cycles;
 }
 
 void Matrix::interleave(const Panel& panel, const std::byte* rows, int64_t channel_stride,
@@ -130,7 +160,7 @@ void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer 
         }
         const std::span<const Value> values(row + *taps * arrangement.run, arrangement.run);
         if constexpr (kIsFloat) {
-          std::ranges::copy(values, to);
+          std::ranges::transform(values, to, [](float value) { return Weight(value); });
         } else {
           int32_t run_sum = 0;
 
@@ -149,7 +179,8 @@ void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer 
   for (const PanelPlace& place : panels_) {
     const Panel& panel = place.panel;
     const int32_t end = panel.last + (panel.narrow != 0 ? panel.narrow : kernels_->lanes);
-    if (kIsFloat && filter.weights.type() == TENON_FLOAT32 && arrangement.is_whole_row(filter)) {
+    if (std::is_same_v<Weight, float> && filter.weights.type() == TENON_FLOAT32 &&
+        arrangement.is_whole_row(filter)) {
       const int64_t channel_stride = (filter.depth_major ? 1 : filter.depth) * kWordBytes;
       interleave(panel,
                  filter.weight_data + filter.origin * kWordBytes + panel.first * channel_stride,
@@ -172,13 +203,15 @@ bool Matrix::Arrangement::is_whole_row(const Filter& filter) const {
 }
 
 Packing Matrix::packing(const Filter& filter, Arrangement arrangement) const {
-  Packing result{{'m', input_.bytes, input_.zero, shape_.groups, shape_.outputs, shape_.segments,
-                  shape_.length, panels_.front().panel.vectors, std::ssize(arrangement.taps)},
-                 bytes_};
+  Packing result{
+      {'m', input_.bytes, weight_bytes_, input_.zero, shape_.groups, shape_.outputs,
+       shape_.segments, shape_.length, panels_.front().panel.vectors, std::ssize(arrangement.taps)},
+      bytes_};
   result.key.insert(result.key.end(), arrangement.taps.begin(), arrangement.taps.end());
   result.workspace_bytes =
       (filter.depth + words() * panels_.front().panel.vectors * kernels_->lanes) * kWordBytes;
-  const auto method = input_.storage == Storage::kFloat   ? &Matrix::pack<float, float>
+  const auto method = is_bfloat16()                       ? &Matrix::pack<float, Bfloat16>
+                      : input_.storage == Storage::kFloat ? &Matrix::pack<float, float>
                       : input_.storage == Storage::kInt16 ? &Matrix::pack<int16_t, int16_t>
                                                           : &Matrix::pack<int16_t, int8_t>;
   result.pack = [self = *this, method, arrangement = std::move(arrangement)](
@@ -201,22 +234,6 @@ GemmArgs Matrix::arguments(const std::byte* packed, const Pointer* inputs, size_
           .sink = sink};
 }
 
-void Matrix::multiply(const Job& job, GemmArgs& args, int32_t* input_sums) const {
-  const TypedKernels& typed = kernels_->typed[input_.storage];
-  const std::span<const PanelPlace> places = panels(job);
-  args.input_sums = input_sums;
-  for (const PanelPlace& place : places) {
-    const bool starts_group = &place == places.data() || place.input_offset != args.input_offset;
-    args.input_offset = place.input_offset;
-    args.panel = place.panel;
-    args.weights = args.bias + place.offset;
-
-    if (input_sums != nullptr && starts_group)
-      kernels_->sum_inputs(args, shape_.length, input_sums);
-    typed.gemm[place.panel.narrow != 0 ? 0 : place.panel.vectors](args);
-  }
-}
-
 int64_t Matrix::balanced_chunk(int64_t total, int64_t limit) {
   if (total <= limit) return limit;
   return std::min(round_up(divide_up(total, divide_up(total, limit)), kPixelGrain), limit);
@@ -234,19 +251,6 @@ int64_t Matrix::chunk_limit(const Machine& machine) const {
   return round_up(
       std::max(std::min(std::max(room / pixel_bytes, 3 * kPixelGrain), most), int64_t{1}),
       kPixelGrain);
-}
-
-Multiplier::Multiplier(Stage& stage, const Node& node, const Filter& filter, const Matrix& matrix,
-                       int weights, int64_t chunk)
-    : matrix_(matrix),
-      weights_(weights),
-      scales_(filter.scales(node, matrix.channels())),
-      splits_bias_(filter.splits_bias) {
-  if (matrix.input().storage == Storage::kUint8 && filter.has_byte_offsets())
-    input_sums_ = stage.reserve<int32_t>(chunk);
-  stage.weight_bytes += matrix.bytes();
-  stage.max_parts = static_cast<int>(matrix.panels().size());
-  stage.efficient_pixels = 8 * kPixelGrain;
 }
 
 }  // namespace tenon::cpu

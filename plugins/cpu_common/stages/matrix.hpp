@@ -1,4 +1,4 @@
-// Weights laid out in panels for the matrix kernel, and the calls that multiply pixels by them.
+// Weights laid out in panels for the matrix kernel.
 #pragma once
 
 #include <functional>
@@ -17,28 +17,43 @@ struct MatrixShape {
   int64_t length = 1;
 };
 
+// Every tile height divides it.
+inline constexpr int64_t kPixelGrain = 24;
+
+// The output channel of lane `index` of a panel's vectors.
+inline int64_t panel_channel(const Panel& panel, int64_t lanes, int64_t index) {
+  return std::min<int64_t>(panel.first + index / lanes * lanes, panel.last) + index % lanes;
+}
+
 // Packed, it is the bias, the high bias and the weight offset of each channel, and then the panels.
 class Matrix {
  public:
-  struct PanelPlace {
-    Panel panel;
-    size_t input_offset;
-    size_t offset;  // of its weights
-    size_t bytes;
-  };
-
   // `input` is the format of the pixels. Each panel holds `layers` matrices of this shape in turn.
-  Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_t layers = 1);
+  Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_t layers = 1)
+      : Matrix(kernels, input, shape, layers, input.bytes) {}
+  // One layer for a filter, of bfloat16 if the kernels have that and it suits the filter.
+  Matrix(const KernelSet& kernels, Format input, MatrixShape shape, const Filter& filter);
 
+  const KernelSet& kernels() const { return *kernels_; }
+  const TypedKernels& typed() const { return kernels_->typed[input_.storage]; }
   Format input() const { return input_; }
+  // Then only the staged kernel can multiply by it.
+  bool is_bfloat16() const { return weight_bytes_ != input_.bytes; }
+  bool suits_staging() const {
+    return input_.storage == Storage::kFloat ? is_bfloat16()
+                                             : suits_staging(*kernels_, input_, shape_);
+  }
   const MatrixShape& shape() const { return shape_; }
   const std::vector<PanelPlace>& panels() const { return panels_; }
   // Those of a job's part.
   std::span<const PanelPlace> panels(const Job& job) const;
   size_t bytes() const { return bytes_; }
+  // From one panel of this many vectors to the next.
+  size_t panel_stride(int32_t vectors) const;
+  int64_t depth() const { return depth_; }
   int64_t words() const { return shape_.segments * depth_; }
   int64_t channels() const { return shape_.groups * shape_.outputs; }
-  // An estimate for `pixels` pixels and one layer.
+  // An estimate for `pixels` pixels and one layer, in register tiles.
   double cycles(int64_t pixels) const;
 
   // Where each run of `run` values of a channel's weights is in its filter row, in runs, or -1 for
@@ -62,8 +77,6 @@ class Matrix {
   // Everything but the panel, its weights and the scaling.
   GemmArgs arguments(const std::byte* packed, const Pointer* inputs, size_t stride, int32_t pixels,
                      const Sink& sink) const;
-  // `input_sums` has room for one per pixel, or is null if no weight has an offset.
-  void multiply(const Job& job, GemmArgs& args, int32_t* input_sums) const;
 
   // How many of `total` pixels to take through all the panels at a time, at most `limit`.
   static int64_t balanced_chunk(int64_t total, int64_t limit);
@@ -73,6 +86,10 @@ class Matrix {
   }
 
  private:
+  Matrix(const KernelSet& kernels, Format input, MatrixShape shape, int64_t layers,
+         int32_t weight_bytes);
+
+  static bool suits_staging(const KernelSet& kernels, Format input, const MatrixShape& shape);
   template <class Value, class Weight>
   void pack(const Filter& filter, const Arrangement& arrangement, Pointer workspace,
             Pointer packed) const;
@@ -83,40 +100,11 @@ class Matrix {
   const KernelSet* kernels_;
   Format input_;
   MatrixShape shape_;
+  int64_t layers_;
+  int32_t weight_bytes_;
   int64_t depth_;  // words in a segment
   std::vector<PanelPlace> panels_;
   size_t bytes_;
-};
-
-// A filter, packed for a matrix, as one of a stage's inputs.
-class Multiplier {
- public:
-  // The stage already reads the packed weights, as its input `weights`, and multiplies up to
-  // `chunk` pixels at a time.
-  Multiplier(Stage& stage, const Node& node, const Filter& filter, const Matrix& matrix,
-             int weights, int64_t chunk);
-
-  const Matrix& matrix() const { return matrix_; }
-  const std::byte* packed(const Job& job, int64_t batch = 0) const {
-    return job.inputs[weights_].row(batch);
-  }
-  Scaling scaling(const std::byte* packed) const {
-    return {scales_.data(), splits_bias_ ? matrix_.high_bias(packed) : nullptr};
-  }
-
-  void multiply(const Job& job, int64_t batch, const Pointer* inputs, size_t stride, int32_t pixels,
-                const Sink& sink) const {
-    GemmArgs args = matrix_.arguments(packed(job, batch), inputs, stride, pixels, sink);
-    args.scaling = scaling(args.bias);
-    matrix_.multiply(job, args, input_sums_ ? job[*input_sums_] : nullptr);
-  }
-
- private:
-  Matrix matrix_;
-  int weights_;
-  std::vector<float> scales_;
-  bool splits_bias_;
-  std::optional<Scratch<int32_t>> input_sums_;
 };
 
 }  // namespace tenon::cpu

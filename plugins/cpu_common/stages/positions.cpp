@@ -106,13 +106,14 @@ void lower_arg_max_pool(Lowering& lowering, const Node& node) {
     stage.outputs.push_back(geometry.output_map(lowering.output(node.output(i))));
   stage.cycles =
       1.5 * static_cast<double>(node.output().count() * geometry.taps()) / lowering.kernels().lanes;
-  stage.run = ArgMaxPoolStage{&lowering.kernels(),
-                              geometry,
-                              geometry.pieces(geometry.columns.phases()).front(),
-                              input,
-                              filled(input.format, input.channels, lowest_stored(node.input(0))),
-                              stage.reserve<Pointer>(geometry.taps()),
-                              stage.reserve<Pointer>(geometry.taps())};
+  stage.run = ArgMaxPoolStage{
+      &lowering.kernels(),
+      geometry,
+      geometry.pieces(geometry.columns.phases()).front(),
+      input,
+      filled(input.format, input.channels, lowest_stored(node.input(0), input.format)),
+      stage.reserve<Pointer>(geometry.taps()),
+      stage.reserve<Pointer>(geometry.taps())};
   lowering.add("arg-max-pool", std::move(stage));
 }
 

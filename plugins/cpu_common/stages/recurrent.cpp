@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "plugins/cpu_common/operators.hpp"
-#include "plugins/cpu_common/stages/matrix.hpp"
+#include "plugins/cpu_common/stages/multiplier.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 // Inputs: the projected sequence, the packed weights, h and, for an LSTM, c.
 struct RecurrentStage {
   const KernelSet* kernels;
-  Matrix matrix;
+  Multiplier multiplier;
   TenonRecurrent op;
   bool is_lstm;
   int64_t steps;
@@ -22,19 +22,18 @@ struct RecurrentStage {
 
   void operator()(const Job& job) const {
     const auto floats = [](const View& view) { return reinterpret_cast<float*>(view.base); };
-    const int64_t gate_count = matrix.channels();
+    const int64_t gate_count = multiplier.matrix().channels();
     const int64_t state = batch * size;
     Pointer* inputs = job[tables];
     Pointer* outputs = inputs + batch;
     kernels->sequence(outputs, reinterpret_cast<Pointer>(job[gates]), gate_count * 4, batch);
-    GemmArgs args = matrix.arguments(job.inputs[1].base, inputs, 0, static_cast<int32_t>(batch),
-                                     {.table = outputs});
+
     float* h = floats(job.inputs[2]);
     const float* c = is_lstm ? floats(job.inputs[3]) : nullptr;
     for (int64_t step = 0; step < steps; ++step) {
       const int64_t t = op.reverse != 0 ? steps - 1 - step : step;
       kernels->sequence(inputs, reinterpret_cast<Pointer>(h), int64_t{size} * 4, batch);
-      matrix.multiply(job, args, nullptr);
+      multiplier.multiply(job, 0, inputs, 0, static_cast<int32_t>(batch), {.table = outputs});
       float* next_h = floats(job.outputs[0]) + t * state;
       float* next_c = job[cells] + step % 2 * state;
       for (int64_t b = 0; b < batch; ++b) {
@@ -67,18 +66,20 @@ void lower_recurrent(Lowering& lowering, const Node& node) {
 
   Stage stage;
   stage.read_whole(lowering.dense_input(node.input(0)));
-  stage.read_whole(pack_filter(lowering, filter, matrix.packing(filter, {.run = filter.depth})));
+  PackedFilter weights(
+      stage, node, filter, matrix,
+      pack_filter(lowering, filter, matrix.packing(filter, {.run = filter.depth})));
   for (int i = is_lstm ? 2 : 3; i < 4; ++i) stage.read_whole(lowering.dense_input(node.input(i)));
   for (int i = 0; i < node.output_count(); ++i) {
     stage.outputs.push_back(
         lowering.output(node.output(i), Stores::kDense).regrouped({1, 1, node.output(i).count()}));
   }
-  stage.weight_bytes = matrix.bytes();
+
   stage.multiply_accumulates = steps * batch * filter.outputs * filter.depth;
-  stage.cycles = static_cast<double>(steps) *
-                 (matrix.cycles(batch) + 2.0 * static_cast<double>(batch * filter.outputs));
+  stage.cycles = static_cast<double>(steps) * (Multiplier::cycles(matrix, batch, false) +
+                                               2.0 * static_cast<double>(batch * filter.outputs));
   stage.run = RecurrentStage{&lowering.kernels(),
-                             matrix,
+                             Multiplier(stage, std::move(weights), batch, false),
                              node.attributes<TenonRecurrent>(),
                              is_lstm,
                              steps,
@@ -87,6 +88,7 @@ void lower_recurrent(Lowering& lowering, const Node& node) {
                              stage.reserve<Pointer>(2 * batch),
                              stage.reserve<float>(batch * filter.outputs),
                              stage.reserve<float>(2 * batch * filter.depth)};
+  stage.max_parts = 1;  // every step needs all the gates
   lowering.add(is_lstm ? "lstm" : "gru", std::move(stage));
 }
 

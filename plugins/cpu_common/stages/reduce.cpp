@@ -43,14 +43,14 @@ Map add_reduction(Lowering& lowering, TenonReduceKind kind, Map from, const Bloc
   stage.read(from);
   const Map to = stage.outputs.emplace_back(lowering.temporary(blocks.output(), format));
   stage.cycles = static_cast<double>(from.elements()) / lowering.kernels().lanes +
-                 30.0 * static_cast<double>(to.pixels());
+                 (blocks.count * blocks.length < 8 ? 4 : 20) * static_cast<double>(to.pixels());
   stage.run = [&kernels = lowering.kernels(), kind, blocks,
                storage = from.format.storage](const Job& job) {
-    for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
-      for (int64_t i = 0; i < blocks.repeats; ++i) {
-        kernels.reduce({job.inputs[0].pixel(y, i * blocks.count), job.inputs[0].pixel_stride,
-                        blocks.count, blocks.length, storage, kind, job.outputs[0].pixel(y, i)});
-      }
+    for (int64_t y = job.rows.begin; y < job.rows.end;) {
+      const int64_t end = job.inputs[0].run_end(y, job.outputs[0].run_end(y, job.rows.end));
+      kernels.reduce({job.inputs[0].row(y), job.inputs[0].pixel_stride, (end - y) * blocks.repeats,
+                      blocks.count, blocks.length, storage, kind, job.outputs[0].row(y)});
+      y = end;
     }
   };
   lowering.add("reduce", std::move(stage));

@@ -7,6 +7,7 @@
 
 #include "plugins/cpu_common/outlet.hpp"
 #include "plugins/cpu_common/stages/convolution.hpp"
+#include "plugins/cpu_common/stages/multiplier.hpp"
 #include "plugins/cpu_common/stages/winograd_weights.hpp"
 
 namespace tenon::cpu {
@@ -66,10 +67,9 @@ class WinogradStage {
         geometry_(geometry),
         tiling_(tiling),
         input_(stage.inputs[stage.read(product.input, geometry.needs())].map),
-        multiplier_(stage, product.node, product.filter, tiling.matrix,
-                    stage.read_whole(pack_winograd(lowering, product.filter, tiling.matrix,
-                                                   tiling.m, product.input.format.zero)),
-                    0),
+        weights_(stage, product.node, product.filter, tiling.matrix,
+                 pack_winograd(lowering, product.filter, tiling.matrix, tiling.m,
+                               product.input.format.zero)),
         outlet_(*kernels_, stage, product.chain, product.result),
 
         padding_(filled(input_.format, input_.channels, static_cast<float>(input_.format.zero))),
@@ -155,7 +155,7 @@ class WinogradStage {
     static constexpr std::array<int32_t, 4 * kMaxLanes> kNoBias{};
     const Matrix& matrix = tiling_.matrix;
     const bool is_float = input_.format.storage == Storage::kFloat;
-    const std::byte* packed = multiplier_.packed(job);
+    const std::byte* packed = weights_.packed(job);
     Pointer* inputs = job[tables_];
     Pointer* outputs = inputs + capacity_;
     kernels_->sequence(inputs, job[transformed_], input_stride_, tiles);
@@ -164,7 +164,7 @@ class WinogradStage {
         matrix.arguments(packed, inputs, 0, tiles, {{.storage = Storage::kInt32}, outputs});
     args.bias = reinterpret_cast<const std::byte*>(kNoBias.data());
     const TypedKernels& typed = kernels_->typed[is_float ? Storage::kFloat : Storage::kInt16];
-    for (const Matrix::PanelPlace& place : matrix.panels(job)) {
+    for (const PanelPlace& place : matrix.panels(job)) {
       const Panel& panel = place.panel;
       args.panel = {0, panel.last - panel.first, panel.vectors, 0};
       const size_t layer_bytes = place.bytes / tiling_.positions;
@@ -178,8 +178,7 @@ class WinogradStage {
       transforms().output({job[products_], static_cast<size_t>(product_layer_),
                            static_cast<size_t>(product_stride_), tiles,
                            static_cast<int32_t>(capacity_ * tiling_.m), panel, packed,
-                           multiplier_.scaling(packed),
-                           outlet_.sink(job[outputs_], output_stride())});
+                           weights_.scaling(packed), outlet_.sink(job[outputs_], output_stride())});
     }
   }
 
@@ -187,7 +186,7 @@ class WinogradStage {
   Geometry geometry_;
   Tiling tiling_;
   Map input_;
-  Multiplier multiplier_;
+  PackedFilter weights_;
   Outlet outlet_;
 
   std::vector<std::byte> padding_;
@@ -213,8 +212,7 @@ bool is_valid(const Lowering& lowering, const Product& product, const Geometry& 
   const int lanes = lowering.kernels().lanes;
   return x.rank() == 4 && is_plain(geometry.rows) && is_plain(geometry.columns) &&
          filter.outputs >= lanes &&
-         (is_real(x) ? x.dim(-1) >= lanes : is_codes(x) && is_eight_bit(x)) &&
-         filter.weights.constant() != 0 && (!filter.bias || filter.bias.constant() != 0);
+         (is_real(x) ? x.dim(-1) >= lanes : is_codes(x) && is_eight_bit(x)) && filter.is_constant();
 }
 
 }  // namespace
@@ -224,10 +222,12 @@ bool add_winograd(Lowering& lowering, const Product& product, const Geometry& ge
   const Machine& machine = lowering.machine;
   const Filter& filter = product.filter;
   const KernelSet& kernels = lowering.kernels();
-  const Matrix direct(kernels, product.input.format,
-                      {1, filter.outputs, 9, product.input.channels});
+  const Matrix direct(kernels, product.input.format, {1, filter.outputs, 9, product.input.channels},
+                      filter);
   const int64_t pixels = product.result.pixels();
-  double least = Tiling::streaming(machine, direct.cycles(pixels),
+  const double direct_cycles =
+      Multiplier::cycles(direct, pixels, lowering.is_rectified(product.node.input(0)));
+  double least = Tiling::streaming(machine, direct_cycles,
                                    divide_up(pixels, direct.chunk_limit(machine)), direct.bytes());
   const int64_t largest = is_real(product.node.input(0)) ? 6 : largest_exact_tile(lowering, filter);
   std::optional<Tiling> best;

@@ -88,7 +88,7 @@ void pack(const Matrix& matrix, int m, int lanes, int32_t zero, const Filter& fi
   Value* columns = row + 9 * row_size;
   Value* transformed = columns + 3 * row_size;
 
-  for (const Matrix::PanelPlace& place : matrix.panels()) {
+  for (const PanelPlace& place : matrix.panels()) {
     const int64_t width = place.panel.last + lanes - place.panel.first;
     if (row_size != channels) std::fill_n(transformed, positions * width * row_size, Value{});
     for (int64_t c = 0; c < width; ++c) {

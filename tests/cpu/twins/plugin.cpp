@@ -7,6 +7,7 @@ TENON_DECLARE_KERNELS(twin8)
 TENON_DECLARE_KERNELS(twin8_dot)
 TENON_DECLARE_KERNELS(twin16)
 TENON_DECLARE_KERNELS(twin16_dot)
+TENON_DECLARE_KERNELS(twin16_unit)
 
 namespace tenon::cpu {
 namespace {
@@ -17,11 +18,15 @@ constexpr auto kEightDot = add_kernels<kEight, twin8_dot::add_code_kernels>;
 constexpr auto kSixteen =
     add_kernels<twin16::add_general_kernels, twin16::add_float_kernels, twin16::add_code_kernels>;
 
-constexpr std::array<InstructionSet, 4> kSets{{
+constexpr auto kSixteenDot = add_kernels<kSixteen, twin16_dot::add_code_kernels>;
+
+constexpr std::array<InstructionSet, 5> kSets{{
     {"avx2", true, kEight},
     {"avxvnni", true, kEightDot},
     {"avx512", true, kSixteen, kEight},
-    {"avx512vnni", true, add_kernels<kSixteen, twin16_dot::add_code_kernels>, kEightDot},
+    {"avx512vnni", true, kSixteenDot, kEightDot},
+    {"amx", true, add_kernels<kSixteenDot, twin16_unit::add_staged_code_kernels>, kEightDot,
+     twin16_unit::add_bfloat16_kernels},
 }};
 
 struct TwinBackend : Backend {
