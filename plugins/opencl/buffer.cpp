@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "plugins/gpu_common/view.hpp"
+
 namespace tenon::opencl {
 namespace {
 
@@ -50,7 +52,7 @@ Buffer::Buffer(const Context& context, gpu::Role role, size_t bytes) {
   if (role == gpu::Role::kWorking) {
     memory_ = allocate(context, CL_MEM_READ_WRITE, bytes);
   } else if (context.unified_memory) {
-    bytes = (bytes + kPageBytes - 1) / kPageBytes * kPageBytes;
+    bytes = gpu::round_up(bytes, kPageBytes);
     host_ = allocate_pages(bytes);
     memory_ = allocate(context, CL_MEM_USE_HOST_PTR, bytes, host_.get());
   } else {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <fmt/core.h>
 #include <thread>
 
@@ -87,9 +86,7 @@ bool find_queue(Adapter& adapter) {
   const auto families = enumerate<VkQueueFamilyProperties>([&](uint32_t* count, auto* items) {
     api().vkGetPhysicalDeviceQueueFamilyProperties(adapter.handle, count, items);
   });
-  const bool skip_graphics = std::getenv("TENON_VK_COMPUTE_QUEUE") != nullptr;  // TEMPORARY
-  const auto found = std::ranges::find_if(families, [&](const VkQueueFamilyProperties& family) {
-    if (skip_graphics && (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0) return false;
+  const auto found = std::ranges::find_if(families, [](const VkQueueFamilyProperties& family) {
     return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0 && family.timestampValidBits != 0;
   });
   if (found == families.end()) return false;

@@ -1,7 +1,8 @@
 #include "plugins/vulkan/memory.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+
+#include "plugins/gpu_common/view.hpp"
 
 namespace tenon::vulkan {
 namespace {
@@ -65,13 +66,11 @@ std::unique_ptr<Buffer> Allocator::allocate(gpu::Role role, size_t bytes) const 
   if (role == gpu::Role::kOutput) {
     buffer->storage = make(context_, bytes, {kCached, kMapped});
   } else if (role == gpu::Role::kInput) {
-    const char* mode = std::getenv("TENON_VK_INPUT");  // TEMPORARY
-    const std::string_view way = mode != nullptr ? mode : "bar";
-    buffer->storage = way == "copy"   ? make(context_, bytes, {kOnDevice})
-                      : way == "host" ? make(context_, bytes, {kCached})
-                                      : make(context_, bytes, {kOnDevice | kMapped, kOnDevice});
-    if (buffer->storage->mapped == nullptr)
+    // Writing straight to the device beats a copy in the command buffer, even across a bus.
+    buffer->storage = make(context_, bytes, {kOnDevice | kMapped, kOnDevice});
+    if (buffer->storage->mapped == nullptr) {
       buffer->staging = make(context_, bytes, {kCached, kMapped});
+    }
   } else {
     buffer->storage = make(context_, bytes, {kOnDevice});
   }
@@ -87,7 +86,7 @@ std::unique_ptr<Buffer> Allocator::place_constant(size_t bytes) {
   auto buffer = std::make_unique<Buffer>();
   buffer->storage = block_;
   buffer->offset = block_used_;
-  block_used_ += (bytes + gpu::kRangeAlignment - 1) / gpu::kRangeAlignment * gpu::kRangeAlignment;
+  block_used_ += gpu::round_up(bytes, gpu::kRangeAlignment);
   return buffer;
 }
 
