@@ -80,17 +80,20 @@ def take_turn(worker: Worker, outcome: Outcome, known: Truth) -> None:
     outcome.ms = statistics.median(outcome.rounds_ms)
 
 
-def race(model: Model, threads: int, backends: list[str] | None) -> Outcomes:
+def take_turns(entries: list[tuple[Worker, Outcome]], known: Truth) -> None:
     """Runtimes take turns in short bursts, so that a noisy minute hits them all."""
+    for worker, outcome in entries * ROUNDS:
+        try:
+            if not outcome.problem:
+                take_turn(worker, outcome, known)
+        except Failed as failure:
+            outcome.problem = str(failure)
+
+
+def race(model: Model, threads: int, backends: list[str] | None) -> Outcomes:
     job, known = prepare(model, model.file or hub.fetch(model), threads, backends)
     with ExitStack() as stack:
         workers = [stack.enter_context(Worker(runtime)) for runtime in ["tenon", *rivals(job)]]
-        outcomes = {worker.runtime: admit(worker, job, known) for worker in workers}
-        for worker in workers * ROUNDS:
-            outcome = outcomes[worker.runtime]
-            try:
-                if not outcome.problem:
-                    take_turn(worker, outcome, known)
-            except Failed as failure:
-                outcome.problem = str(failure)
-    return outcomes
+        entries = [(worker, admit(worker, job, known)) for worker in workers]
+        take_turns(entries, known)
+    return {worker.runtime: outcome for worker, outcome in entries}

@@ -32,12 +32,17 @@ class Job:
     example: Arrays  # fixes the shapes
     threads: int = 1
     backends: list[str] | None = None  # Tenon's
+    options: dict[str, dict[str, str]] | None = None  # Tenon's
+    halves: bool = False  # whether a rival on a GPU may use float16
 
 
 def load_tenon(job: Job) -> Run:
     import tenon
 
-    return tenon.Session(job.path, threads=job.threads, backends=job.backends).run
+    session = tenon.Session(
+        job.path, threads=job.threads, backends=job.backends, options=job.options
+    )
+    return session.run
 
 
 def load_litert(job: Job, resolver: str = "AUTO") -> Run:
@@ -144,13 +149,16 @@ def convert_ncnn(job: Job) -> None:
     subprocess.run(command, cwd=job.workspace, check=True, timeout=CONVERSION_PATIENCE_S)
 
 
-def load_ncnn(job: Job) -> Run:
+def load_ncnn(job: Job, vulkan: bool = False) -> Run:
     import ncnn
 
     net = ncnn.Net()
     net.opt.num_threads = job.threads
-    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
+    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = job.halves
     net.opt.use_bf16_storage = False
+    net.opt.use_vulkan_compute = vulkan
+    if vulkan and not ncnn.get_gpu_count():  # It would run on the CPU without a word.
+        raise RuntimeError("ncnn finds no Vulkan device")
     stem = job.workspace / "model.ncnn"
     if net.load_param(f"{stem}.param") or net.load_model(f"{stem}.bin"):
         raise RuntimeError("ncnn cannot load the converted model")
@@ -161,6 +169,41 @@ def load_ncnn(job: Job) -> Run:
             for index, array in enumerate(arrays):
                 extractor.input(f"in{index}", ncnn.Mat(array[0]).clone())
             return [np.array(extractor.extract(name)[1])[None] for name in outputs]
+
+    return run
+
+
+def load_torch(job: Job, channels_last: bool = False) -> Run:
+    """The module that is saved beside the model, as one CUDA graph with its copies."""
+    import torch
+
+    if not torch.cuda.is_available():
+        raise RuntimeError("PyTorch finds no CUDA device")
+    torch.set_grad_enabled(False)
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    form = {
+        "dtype": torch.float16 if job.halves else torch.float32,
+        "memory_format": torch.channels_last if channels_last else torch.contiguous_format,
+    }
+    network = torch.load(job.path.with_suffix(".pt"), weights_only=False).cuda().to(**form)
+    given = torch.from_numpy(job.example[0]).pin_memory()
+
+    def forward() -> "torch.Tensor":
+        return network(given.cuda(non_blocking=True).to(**form)).float()
+
+    with torch.cuda.stream(torch.cuda.Stream()):  # cuDNN chooses its kernels.
+        result = [forward().cpu() for _ in range(3)][-1].pin_memory()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result.copy_(forward(), non_blocking=True)
+    given_array, result_array = given.numpy(), result.numpy()
+
+    def run(arrays: Arrays) -> Arrays:
+        np.copyto(given_array, arrays[0])
+        graph.replay()
+        torch.cuda.synchronize()
+        return [result_array.copy()]
 
     return run
 
@@ -183,6 +226,9 @@ RUNTIMES = {
     "openvino": Runtime("openvino", load_openvino),
     "mnn": Runtime("MNN", MnnRun, convert_mnn),
     "ncnn": Runtime("ncnn", load_ncnn, convert_ncnn),
+    "ncnn-vulkan": Runtime("ncnn", partial(load_ncnn, vulkan=True), convert_ncnn),
+    "torch": Runtime("torch", load_torch),
+    "torch-nhwc": Runtime("torch", partial(load_torch, channels_last=True)),
 }
 # A format's own runtime is the first of these to give right answers.
 OWN_RUNTIMES = ("litert", "ort", "ort-exact")
