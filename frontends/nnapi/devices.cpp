@@ -17,6 +17,7 @@ namespace tenon::nnapi {
 namespace {
 
 constexpr std::string_view kReference = "reference";
+constexpr std::string_view kHost = "host";  // what runs host_operators(), on any device
 
 Config configured(std::vector<std::string> backends) {
   Config config{.backends = std::move(backends)};
@@ -35,7 +36,7 @@ DeviceType type_of(std::string_view backend) {
 std::vector<Device> find_devices() {
   std::vector<Device> found;
   for (const BackendInfo& backend : runtime_on({}).backends()) {
-    if (!backend.available) continue;
+    if (!backend.available || backend.name == kHost) continue;
     found.push_back({backend.name, std::string(version()), type_of(backend.name)});
   }
   return found;
@@ -83,7 +84,7 @@ const Runtime& runtime_on(std::span<const Device* const> chosen) {
     require(std::ranges::count(names, name) == 0, "a device is named twice");
     names.push_back(name);
   }
-  std::ranges::stable_partition(names, [](const std::string& name) { return name != kReference; });
+  if (std::erase(names, kReference) != 0) names.emplace_back(kReference);
 
   // Never destroyed, because a device's driver may be gone by the time that would happen.
   static auto& runtimes = *new std::map<std::vector<std::string>, Runtime>;

@@ -14,10 +14,6 @@ int report(Status status, const char* cause) {
 
 }  // namespace
 
-void require(bool holds, std::string_view rule, Status status) {
-  if (!holds) throw Failure(status, std::string(rule));
-}
-
 int result_of(const std::function<void()>& body) {
   try {
     body();

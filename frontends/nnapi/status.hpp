@@ -31,7 +31,9 @@ struct Failure : Error {
 };
 
 // Throws `rule` unless it holds.
-void require(bool holds, std::string_view rule, Status status = Status::kBadData);
+inline void require(bool holds, std::string_view rule, Status status = Status::kBadData) {
+  if (!holds) throw Failure(status, std::string(rule));
+}
 inline void require_state(bool holds, std::string_view rule) {
   require(holds, rule, Status::kBadState);
 }

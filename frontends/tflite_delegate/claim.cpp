@@ -58,6 +58,7 @@ void Claim::narrow_to(const Runtime& runtime) {
     if (results.empty()) return;
     const Part whole = cut(nodes, results);
     std::vector<Shape> shapes;
+    shapes.reserve(whole.inputs.size());
     for (const int input : whole.inputs) shapes.push_back(graph_.tensors[input].info.shape);
     const Refusals found = find_refusals(runtime, whole.recipe, shapes);
     for (const int index : nodes) {

@@ -15,6 +15,8 @@ import numpy as np
 import pytest
 from nnapi import Status, buffer_of, call
 
+import tenon
+
 VECTORS = Path(__file__).resolve().parents[3] / "shared" / "nnapi_cts" / "cases.jsonl.gz"
 ROWS = np.arange(-3, 3, dtype=np.float32).reshape(2, 3)
 needs_cpu_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs cpu_x86")
@@ -265,6 +267,10 @@ def test_an_endless_loop_misses_its_deadline(objects):
     call("Execution_setLoopTimeout", execution, c_uint64(10**6))
     with fails_with(Status.MISSED_DEADLINE_TRANSIENT):
         call("Execution_compute", execution)
+
+
+def test_the_devices_are_the_backends_that_open():
+    assert set(nnapi.devices()) == {each.name for each in tenon.backends() if each.available}
 
 
 @needs_cpu_x86

@@ -1,6 +1,8 @@
 // Moves boxes by a network's deltas, and suppresses those that overlap better ones.
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <tuple>
 
 #include "frontends/nnapi/host/operators.hpp"
 #include "frontends/nnapi/status.hpp"
@@ -48,14 +50,17 @@ float intersection_over_union(const Box& a, const Box& b) {
   return both / (extent(a, 0) * extent(a, 1) + extent(b, 0) * extent(b, 1) - both);
 }
 
-// A NaN is worse than any number, so that this is an order.
+// Ties go to the lower class, then the earlier row. A NaN is the worst score, so this is an order.
 bool is_better(const Detection& a, const Detection& b) {
-  return a.score > b.score || (std::isnan(b.score) && !std::isnan(a.score));
+  const auto rank = [](const Detection& one) {
+    return std::tuple(std::isnan(one.score) ? INFINITY : -one.score, one.label, one.source);
+  };
+  return rank(a) < rank(b);
 }
 
 // Sorts, and keeps all if `count` is negative.
 void keep_best(Detections& detections, int64_t count) {
-  std::ranges::stable_sort(detections, is_better);
+  std::ranges::sort(detections, is_better);
   if (count >= 0 && count < std::ssize(detections)) detections.resize(count);
 }
 
@@ -98,7 +103,7 @@ Detections suppress_each_class(const TensorView& scores, int64_t begin, int64_t 
     Detections candidates;
     for (int64_t row = begin; row < end; ++row) {
       const float score = all[row * classes + label];
-      if (score > least_score) candidates.push_back({box_of(row, label), score, label});
+      if (score > least_score) candidates.push_back({box_of(row, label), score, label, row});
     }
     std::ranges::copy(suppress(std::move(candidates), rule), std::back_inserter(kept));
   }
@@ -173,7 +178,9 @@ void SuppressBoxes::run(Inputs inputs, Outputs outputs) const {
     while (end < std::ssize(images) && images[end] == images[begin]) ++end;
     Detections kept = suppress_each_class(inputs[0], begin, end, least_score, rule, box_of);
     keep_best(kept, rule.limit);
-    std::ranges::stable_sort(kept, {}, &Detection::label);
+    std::ranges::sort(kept, [](const Detection& a, const Detection& b) {
+      return a.label != b.label ? a.label < b.label : is_better(a, b);
+    });
     for (const Detection& detection : kept) {
       store(detection, outputs, count);
       outputs[2].values<int32_t>()[count] = detection.label;
@@ -201,12 +208,13 @@ void GenerateProposals::run(Inputs inputs, Outputs outputs) const {
       for (int64_t i = 0; i < shape[3]; ++i, ++source) {
         const Box anchor = box_at(inputs[2], i);
         const Box placed{anchor[0] + x, anchor[1] + y, anchor[2] + x, anchor[3] + y};
-        found.push_back({moved(placed, box_at(inputs[1], source), size), scores[source]});
+        found.push_back(
+            {moved(placed, box_at(inputs[1], source), size), scores[source], 0, source});
       }
     }
     keep_best(found, candidates > 0 ? candidates : -1);
     std::erase_if(found, [&](const Detection& each) {
-      return !(extent(each.box, 0) > least_size && extent(each.box, 1) > least_size);
+      return std::min(extent(each.box, 0), extent(each.box, 1)) <= least_size;
     });
     for (const Detection& detection : suppress(std::move(found), rule)) {
       store(detection, outputs, count);

@@ -33,6 +33,7 @@ std::vector<Level> levels_of(SparseLayout layout, const Shape& shape) {
   }
 
   std::vector<Level> levels;
+  levels.reserve(layout.levels.size());
   for (SparseLevel& level : layout.levels) levels.push_back({std::move(level)});
   int64_t stride = 1;
   for (size_t axis = rank; axis-- > 0; stride *= shape[axis]) {
