@@ -57,8 +57,8 @@ void Builder::State::name_nodes(std::string_view name) {
 }
 
 void Builder::State::abandon_step() {
-  graph.tensors.resize(step_.first_tensor);
-  graph.nodes.resize(step_.first_node);
+  graph.tensors.truncate(step_.first_tensor);
+  graph.nodes.truncate(step_.first_node);
   lists.resize(step_.first_list);
   std::erase_if(graph.inputs, [&](size_t id) { return id >= step_.first_tensor; });
 }

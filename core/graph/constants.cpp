@@ -22,6 +22,24 @@ std::span<const ConstantPtr> inputs_of(const Constant& constant) {
   return constant.derivation()->inputs;
 }
 
+// Where a slice starts, in bytes, if it is one run of its source's. Such a slice, as of a table of
+// positions for each new length, then needs no copy of the whole.
+std::optional<size_t> offset_of_run(const Derivation& derivation) {
+  const auto& slice = derivation.operation.as<TenonSlice>();
+  const Form& source = *derivation.inputs[0];
+  const Form& result = derivation.outputs[0];
+  if (bit_width(source.type()) < 8) return std::nullopt;
+  int64_t offset = 0;
+  bool is_within_run = false;
+  for (int axis = 0; axis < source.rank(); ++axis) {
+    const bool is_whole = result.shape[axis] == source.shape[axis];
+    if (slice.step[axis] != 1 || (is_within_run && !is_whole)) return std::nullopt;
+    is_within_run = is_within_run || result.shape[axis] > 1;
+    offset = offset * source.shape[axis] + slice.begin[axis];
+  }
+  return byte_count(source.type(), offset);
+}
+
 // Releasing constants in this order never recurses, as each is newer than its inputs.
 template <class Table>
 auto newest_first(Table& table) {
@@ -79,6 +97,11 @@ ConstantPtr ConstantStore::literal(const Form& form, const void* bytes) {
 }
 
 ConstantPtr ConstantStore::derived(const Derivation& derivation, size_t output) {
+  if (derivation.operation.op == TENON_OP_SLICE && derivation.inputs[0]->stored_ != nullptr) {
+    if (const std::optional<size_t> offset = offset_of_run(derivation)) {
+      return stored(derivation.outputs[0], derivation.inputs[0]->stored_ + *offset);
+    }
+  }
   uint64_t hash = hash_with(hash_of(derivation.operation), output);
   for (const ConstantPtr& input : derivation.inputs)
     hash = hash_with(hash, input ? input->id() : 0);

@@ -18,7 +18,7 @@ Bytes share(Tensor tensor) {
 // The one node of a derivation, whose first tensors are its inputs.
 Graph graph_of(const Derivation& derivation) {
   Graph graph;
-  Node& node = graph.nodes.emplace_back(Node{derivation.operation});
+  Node& node = graph.nodes.push_back(Node{derivation.operation});
   for (const ConstantPtr& input : derivation.inputs) {
     node.inputs.push_back(input ? static_cast<TensorId>(graph.tensors.size()) : TENON_ABSENT);
     graph.tensors.push_back({input ? Form(*input) : Form(), {}, input});

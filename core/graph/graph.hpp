@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <deque>
 #include <functional>
 #include <memory>
 #include <new>
@@ -14,6 +13,8 @@
 #include <vector>
 
 #include <tenon/builder.hpp>
+
+#include "core/graph/stable_vector.hpp"
 
 namespace tenon::graph {
 
@@ -96,8 +97,8 @@ struct Node : Operation {
 // Every node is valid and follows those that it depends on. Unless custom, it has an input that is
 // not constant. The containers keep references valid as they grow.
 struct Graph {
-  std::deque<GraphTensor> tensors;
-  std::deque<Node> nodes;
+  StableVector<GraphTensor> tensors;
+  StableVector<Node> nodes;
   std::vector<TensorId> inputs;
   std::vector<TensorId> outputs;  // may repeat, and may be inputs or constants
 };

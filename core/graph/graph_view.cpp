@@ -1,6 +1,7 @@
 #include "core/graph/graph_view.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 #include <numeric>
 #include <unordered_map>
 
@@ -36,7 +37,8 @@ GraphView::GraphView(const Graph& graph) : GraphView(graph, all_nodes(graph), us
 
 GraphView::GraphView(const Graph& graph, std::span<const NodeId> nodes,
                      std::span<const int32_t> uses) {
-  std::unordered_map<TensorId, int32_t> indices(2 * nodes.size());
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::unordered_map<TensorId, int32_t> indices(2 * nodes.size(), &arena);
   std::vector<int32_t> uses_within;
   const auto index_of = [&](TensorId id, bool is_read) {
     const auto [entry, is_new] = indices.try_emplace(id, count_of(tensor_ids_));

@@ -91,7 +91,7 @@ void compact(Graph& graph, std::span<const NodeId> nodes) {
   kept.inputs = std::move(graph.inputs);
   std::ranges::for_each(kept.inputs, keep);
   for (const NodeId id : nodes) {
-    Node& node = kept.nodes.emplace_back(std::move(graph.nodes[id]));
+    Node& node = kept.nodes.push_back(std::move(graph.nodes[id]));
     std::ranges::for_each(node.inputs, keep);
     for (TensorId& output : node.outputs) {
       keep(output);

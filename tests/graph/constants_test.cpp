@@ -23,6 +23,33 @@ Value stored(Builder& b, const Tensor& tensor) {
                                    {static_cast<const std::byte*>(tensor.data()), tensor.bytes()}});
 }
 
+TEST(Constants, ARunOfStoredRowsIsUsedInPlace) {
+  Workbench b;
+  const Tensor table = b.random.tensor(TENON_FLOAT32, {2, 5, 3});
+  const Value x = stored(b, table);
+  const auto address = [&](Value y) -> const void* {
+    return b.store.acquire(constant_of(b.state, y)).get();
+  };
+  const Value plane = b.slice(x, {1, 0, 0}, {1, 5, 3});
+  const auto rows = [&](const std::vector<int32_t>& indices) {
+    return b.gather(plane, b.constant(indices, {1, 2}), 1);
+  };
+  const std::span<float> values = table.values<float>();
+  EXPECT_EQ(address(rows({2, 3})), &values[21]);
+  EXPECT_EQ(b.read_reals(rows({2, 4}))[3], values[27]);
+  EXPECT_EQ(b.read_reals(b.slice(x, {0, 1, 0}, {2, 2, 3}))[6], values[18]);
+}
+
+TEST(Constants, EachFindingIsMadeOnce) {
+  Workbench b;
+  const graph::Constant& weights = constant_of(b.state, b.weights({4}));
+  int32_t inspections = 0;
+  const auto count = [&](const std::byte*) { return std::vector{++inspections}; };
+  EXPECT_THAT(b.store.finding(weights, 0, count), ElementsAre(1));
+  EXPECT_THAT(b.store.finding(weights, 1, count), ElementsAre(2));
+  EXPECT_THAT(b.store.finding(weights, 0, count), ElementsAre(1));
+}
+
 TEST(Constants, EqualDescriptionsAreOne) {
   Workbench b;
   const auto id = [&](Value x) { return constant_of(b.state, x).id(); };

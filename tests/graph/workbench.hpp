@@ -38,7 +38,7 @@ class Workbench : public Workspace, public Builder {
   std::string optimize(const Values& outputs, double step = 0);
 
   // Of the graph as it now is.
-  const graph::Node& node(size_t index) const { return state.graph.nodes.at(index); }
+  const graph::Node& node(size_t index) const { return state.graph.nodes[index]; }
   const Shape& node_shape(size_t index) const { return shape({node(index).outputs[0]}); }
   std::string node_names() const;
 

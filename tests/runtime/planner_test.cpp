@@ -114,8 +114,8 @@ TEST_F(Planner, ASplitChainReusesItsMemory) {
 graph::Graph graph_of(const std::vector<std::vector<int32_t>>& inputs) {
   graph::Graph graph;
   for (int32_t i = 0; i < std::ssize(inputs); ++i) {
-    graph.tensors.emplace_back().producer = i;
-    graph.nodes.emplace_back().inputs = inputs[i];
+    graph.tensors.push_back({}).producer = i;
+    graph.nodes.push_back({}).inputs = inputs[i];
   }
   return graph;
 }

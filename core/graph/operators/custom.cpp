@@ -10,7 +10,7 @@ namespace {
 // What a shape rule sees: the node alone, without outputs.
 Graph question(const State& state, const Operation& operation, const Values& inputs) {
   Graph graph;
-  Node& node = graph.nodes.emplace_back(Node{operation});
+  Node& node = graph.nodes.push_back(Node{operation});
   for (const Value x : inputs) {
     node.inputs.push_back(x ? static_cast<TensorId>(graph.tensors.size()) : TENON_ABSENT);
     if (x) graph.tensors.push_back(state.tensor(x));

@@ -1,5 +1,6 @@
 // GATHER, GATHER_ND and SCATTER_ND.
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "core/graph/operators/schema.hpp"
@@ -38,6 +39,24 @@ Shape indexed_shape(const GraphTensor& x, const GraphTensor& indices) {
   return shape;
 }
 
+// The first index, if the indices are constant and count up within an axis, as positions do.
+std::optional<int64_t> start_of_run(Builder& builder, Value indices, int64_t length) {
+  const int64_t count = element_count(builder.shape(indices));
+  if (!builder.is_constant(indices) || count == 0 || count > length) return std::nullopt;
+  const std::vector<int64_t> all = builder.read_integers(indices);
+  if (all[0] < 0 || all[0] > length - count) return std::nullopt;
+  const bool counts_up = std::ranges::equal(all, std::views::iota(all[0], all[0] + count));
+  return counts_up ? std::optional(all[0]) : std::nullopt;
+}
+
+Value run_along(Builder& builder, Value x, int axis, int64_t first, int64_t count) {
+  Shape begin(builder.rank(x));
+  Shape size = builder.shape(x);
+  begin[axis] = first;
+  size[axis] = count;
+  return builder.slice(x, begin, size);
+}
+
 // Gathers the codes and their scales apart, so that a table of embeddings is never dequantised.
 Value gather_rows_with_own_scales(State& state, Value x, Value indices) {
   Builder builder(state);
@@ -74,13 +93,15 @@ Value Builder::gather(Value x, Value indices, int64_t axis, int64_t batch_rank) 
 
   if (picks.constant && picks.count() == 1) {
     const int64_t index = read_integers(indices)[0];
-    Shape size = in.shape;
-    const int64_t length = std::exchange(size[along], 1);
+    const int64_t length = in.shape[along];
     require(index >= -length && index < length, "index {} is out of range for axis {} of {}", index,
             along, in);
-    Shape begin(in.rank());
-    begin[along] = index < 0 ? index + length : index;
-    return reshape(slice(x, begin, size), output);
+    return reshape(run_along(*this, x, along, index < 0 ? index + length : index, 1), output);
+  }
+  if (batch_rank == 0 && in.constant && !is_per_axis(in.encoding) && bit_width(in.type()) >= 8) {
+    if (const auto first = start_of_run(*this, indices, in.shape[along])) {
+      return reshape(run_along(*this, x, along, *first, picks.count()), output);
+    }
   }
   if (const auto& q = in.encoding.quantization;
       is_per_axis(in.encoding) && along == 0 && q->axis == 0 && q->block_size == 0) {
