@@ -1,6 +1,7 @@
 // tenon bench
 #include <algorithm>
 
+#include "frontends/cli/peak.hpp"
 #include "frontends/cli/report.hpp"
 #include "frontends/cli/setup.hpp"
 #include "frontends/cli/text.hpp"
@@ -92,6 +93,9 @@ void bench(const Options& options) {
     Profiler profiler;
     repeat(options, [&] { profiler.add_run(session.profile(inputs, options.signature)); });
     result.profile = profiler.summary();
+    std::vector<Shape> shapes(tensors.size());
+    std::ranges::transform(tensors, shapes.begin(), &Tensor::shape);
+    add_peaks(result.profile, session.prepare(shapes, options.signature), make_config(options));
   }
   if (!options.trace.empty()) {
     write_file(options.trace, {trace_json(session.profile(inputs, options.signature))});

@@ -17,8 +17,14 @@ struct ProfileRow {
   double share = 0;
   int64_t multiply_accumulates = 0;
   int64_t bytes_moved = 0;
+  double peak_gmacs_per_second = 0;  // 0 if unknown
 
   double gmacs_per_second() const { return ms > 0 ? multiply_accumulates / ms / 1e6 : 0; }
+  // Above 1 where an algorithm needs fewer multiplies than the model writes.
+  std::optional<double> share_of_peak() const {
+    if (peak_gmacs_per_second == 0) return std::nullopt;
+    return gmacs_per_second() / peak_gmacs_per_second;
+  }
 };
 
 struct Benchmark {

@@ -70,6 +70,7 @@ Json profile_json(const ProfileRow& row) {
           {"share", row.share},
           {"multiply_accumulates", row.multiply_accumulates},
           {"gmacs_per_second", row.gmacs_per_second()},
+          {"share_of_peak", row.share_of_peak() ? Json(*row.share_of_peak()) : Json()},
           {"bytes_moved", row.bytes_moved}};
 }
 

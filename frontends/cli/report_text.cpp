@@ -39,11 +39,12 @@ std::string metadata_text(const std::string& value) {
 }
 
 void print_profile(const std::vector<ProfileRow>& rows) {
-  Table table("rrrrll");
-  table.add({"ms", "share", "GMAC/s", "KiB", "backend", "name"});
+  Table table("rrrrrll");
+  table.add({"ms", "share", "GMAC/s", "of peak", "KiB", "backend", "name"});
   for (const ProfileRow& row : rows) {
     table.add({fmt::format("{:.4f}", row.ms), fmt::format("{:.1f}%", 100 * row.share),
                row.multiply_accumulates > 0 ? fmt::format("{:.1f}", row.gmacs_per_second()) : "",
+               row.share_of_peak() ? fmt::format("{:.0f}%", 100 * *row.share_of_peak()) : "",
                row.bytes_moved > 0 ? fmt::format("{:.1f}", row.bytes_moved / 1024.0) : "",
                row.backend, row.name});
   }

@@ -158,6 +158,13 @@ def test_bench_with_a_profile_and_a_trace(cli, folder):
     assert all(words in text for words in ["reference  subtract", "7 runs, 1 thread"])
 
 
+def test_bench_gives_a_share_of_peak_to_products_alone(cli, root):
+    model = root / "demo" / "shapes.onnx"
+    rows = json.loads(cli("bench", model, "--runs", 3, "--profile", "--json").stdout)["profile"]
+    shares = {row["multiply_accumulates"] > 0: row["share_of_peak"] for row in rows}
+    assert shares[True] > 0 and shares[False] is None
+
+
 @pytest.mark.parametrize("dtype", "efdbhilBHIL?")
 def test_bench_makes_up_inputs_of_any_type(cli, folder, dtype):
     (folder / "m.onnx").write_bytes(identity(dtype, [2]))
