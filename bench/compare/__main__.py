@@ -3,9 +3,17 @@
 A runtime is timed only if its answers on six seeded inputs are close to those of the format's own
 runtime. "own" is Tenon's lead over that runtime, and "fastest" its lead over the best rival.
 Downloads and conversions are kept in ~/.cache/tenon-compare, or in TENON_COMPARE_CACHE.
+
+These first arguments choose another study, with a --help of its own:
+  footprint  time to first result, and memory
+  shapes     a new input size on every call
+  calls      the cost of a call from C++ and from Python
+  pitfalls   idle workers, tiny models, denormal weights and narrow quantised networks
+  page       writes the tables and the chart of docs/performance.md
 """
 
 import argparse
+import importlib
 import json
 import re
 import sys
@@ -15,6 +23,8 @@ from pathlib import Path
 from . import report
 from .measure import Outcome, check, race
 from .models import Model, load_suite, select
+
+STUDIES = ("footprint", "shapes", "calls", "pitfalls", "page")
 
 
 def positive(text: str) -> int:
@@ -88,6 +98,9 @@ def models_from_suite(options: argparse.Namespace) -> list[Model]:
 
 
 def main() -> int:
+    if sys.argv[1:] and sys.argv[1] in STUDIES:
+        study = importlib.import_module(f".studies.{sys.argv[1]}", __package__)
+        return int(study.main(sys.argv[2:]))
     parser = make_parser()
     options = parser.parse_intermixed_args()
     try:

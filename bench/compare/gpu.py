@@ -127,7 +127,7 @@ def main() -> int:
     measure = time_starts if options.start else race
     results = {}
     for name in options.names:
-        job, known = prepare(Model(name), locate(name), len(os.sched_getaffinity(0)), None)
+        job, known = prepare(Model(name), len(os.sched_getaffinity(0)), None, locate(name))
         if options.fp16:
             least = LEAST_BOUND[Precision.FLOAT16]
             known = replace(known, bounds=[max(bound, least) for bound in known.bounds])

@@ -38,11 +38,12 @@ class Calibration:
         return next(self.feeds, None)
 
 
-def quantise(source: Path, photograph: Path | None, target: Path) -> None:
+def quantise(source: Path, photograph: Path | None, target: Path, signed: bool = False) -> None:
     from onnxruntime.quantization import QuantType, quantize_static
 
     reader = Calibration(describe(source).inputs[0], photograph)
-    quantize_static(source, target, reader, per_channel=True, activation_type=QuantType.QUInt8)
+    codes = QuantType.QInt8 if signed else QuantType.QUInt8
+    quantize_static(source, target, reader, per_channel=True, activation_type=codes)
 
 
 def cached(target: Path, make: Callable[[Path], None]) -> Path:

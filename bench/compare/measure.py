@@ -32,12 +32,19 @@ class Outcome:
 Outcomes = dict[str, Outcome]  # by runtime
 
 
-def prepare(
-    model: Model, path: Path, threads: int, backends: list[str] | None
-) -> tuple[Job, Truth]:
+def job_for(model: Model, threads: int, path: Path | None = None) -> Job:
+    """`path` is a file to run in place of the model's own."""
+    path = path or model.file or hub.fetch(model)
     description = describe(path)
-    samples = [make_inputs(model, description.inputs, sample) for sample in range(SAMPLES)]
-    job = Job(path, description, model.workspace(path), samples[0])
+    example = make_inputs(model, description.inputs, 0)
+    return Job(path, description, model.workspace(path), example, threads)
+
+
+def prepare(
+    model: Model, threads: int, backends: list[str] | None, path: Path | None = None
+) -> tuple[Job, Truth]:
+    job = job_for(model, 1, path)
+    samples = [make_inputs(model, job.description.inputs, sample) for sample in range(SAMPLES)]
     return replace(job, threads=threads, backends=backends), truth(job, samples)
 
 
@@ -56,12 +63,12 @@ def admit(worker: Worker, job: Job, known: Truth) -> Outcome:
 
 def check(model: Model, threads: int, backends: list[str] | None) -> Outcomes:
     """Tenon's outcome alone. A quantised model is checked at inner layers too."""
-    job, known = prepare(model, model.file or hub.fetch(model), threads, backends)
+    job, known = prepare(model, threads, backends)
     with Worker("tenon") as worker:
         outer = admit(worker, job, known)
     if outer.problem or job.description.precision is not Precision.QUANTISED:
         return {"tenon": outer}
-    job, known = prepare(model, tapped(job.path, job.workspace), threads, backends)
+    job, known = prepare(model, threads, backends, tapped(job.path, job.workspace))
     with Worker("tenon") as worker:
         inner = admit(worker, job, known)
     if inner.problem:
@@ -91,7 +98,7 @@ def take_turns(entries: list[tuple[Worker, Outcome]], known: Truth) -> None:
 
 
 def race(model: Model, threads: int, backends: list[str] | None) -> Outcomes:
-    job, known = prepare(model, model.file or hub.fetch(model), threads, backends)
+    job, known = prepare(model, threads, backends)
     with ExitStack() as stack:
         workers = [stack.enter_context(Worker(runtime)) for runtime in ["tenon", *rivals(job)]]
         entries = [(worker, admit(worker, job, known)) for worker in workers]

@@ -19,6 +19,7 @@ class Model:
     timed: bool = True
     shapes: dict[str, list[int]] = field(default_factory=dict)
     ranges: dict[str, list[float]] = field(default_factory=dict)
+    vary: list[int] = field(default_factory=list)
     photograph: Path | None = None
 
     def labels(self) -> set[str]:

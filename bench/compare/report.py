@@ -25,12 +25,15 @@ class Result:
     def ms(self, runtime: str) -> float | None:
         return self.outcomes[runtime].ms if runtime in self.outcomes else None
 
+    def fastest_rival(self) -> str | None:
+        timed = {name: ms for name in self.outcomes if name != "tenon" and (ms := self.ms(name))}
+        return min(timed, key=timed.__getitem__, default=None)
+
     def leads(self) -> tuple[float | None, float | None]:
         """Tenon's speed over the format's own runtime's, and over the fastest right rival's."""
         ours = self.ms("tenon")
         own = next(filter(None, map(self.ms, OWN_RUNTIMES)), None)
-        theirs = (self.ms(runtime) for runtime in self.outcomes if runtime != "tenon")
-        fastest = min(filter(None, theirs), default=None)
+        fastest = self.ms(self.fastest_rival() or "")
         return own / ours if own and ours else None, fastest / ours if fastest and ours else None
 
 
@@ -80,10 +83,15 @@ def escaped(text: str) -> str:
     return re.sub(r"[\\|`*<\[]", r"\\\g<0>", " ".join(text.split()))
 
 
+def table(header: list[str], rows: list[list[str]]) -> list[str]:
+    alignment = ["---"] + ["---:"] * (len(header) - 1)
+    return [f"| {' | '.join(row)} |" for row in [header, alignment, *rows]]
+
+
 def markdown(results: list[Result], threads: int) -> str:
     runtimes = [name for name in RUNTIMES if any(name in result.outcomes for result in results)]
     header = ["model", *runtimes, "lead over own", "lead over fastest"]
-    rows = [header, ["---"] + ["---:"] * (len(header) - 1)]
+    rows = []
     for result in results:
         latencies = (milliseconds(result.ms(runtime)) for runtime in runtimes)
         rows.append([escaped(result.model.name), *latencies, *map(times, result.leads())])
@@ -92,7 +100,7 @@ def markdown(results: list[Result], threads: int) -> str:
             f"{cpu_name()}, {threads} thread{'s' * (threads > 1)}. Median latency in ms; "
             "a dash means that the runtime was not entered, failed or gave wrong answers.",
             "",
-            *(f"| {' | '.join(row)} |" for row in rows),
+            *table(header, rows),
             "",
             *(f"- {escaped(text)}" for text in summary(results)),
         ]
