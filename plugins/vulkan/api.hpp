@@ -31,6 +31,7 @@ struct Api {
   TENON_FUNCTION(vkCmdResetQueryPool);
   TENON_FUNCTION(vkCmdWriteTimestamp);
   TENON_FUNCTION(vkCreateBuffer);
+  TENON_FUNCTION(vkCreateBufferView);
   TENON_FUNCTION(vkCreateCommandPool);
   TENON_FUNCTION(vkCreateComputePipelines);
   TENON_FUNCTION(vkCreateDescriptorPool);
@@ -43,6 +44,7 @@ struct Api {
   TENON_FUNCTION(vkCreateQueryPool);
   TENON_FUNCTION(vkCreateShaderModule);
   TENON_FUNCTION(vkDestroyBuffer);
+  TENON_FUNCTION(vkDestroyBufferView);
   TENON_FUNCTION(vkDestroyCommandPool);
   TENON_FUNCTION(vkDestroyDescriptorPool);
   TENON_FUNCTION(vkDestroyDescriptorSetLayout);

@@ -92,6 +92,16 @@ constexpr Access kStoreHalf4{"uvec2", "quads", R"(void STORE4_{0}(int q, vec4 v)
   quads_{0}[q] = uvec2(packHalf2x16(v.xy), packHalf2x16(v.zw));
 }})"};
 
+constexpr std::string_view kTexels = R"(
+layout(binding = {1}) uniform usamplerBuffer texels_{0};
+vec4 LOAD4_{0}(int q) {{ return uintBitsToFloat(texelFetch(texels_{0}, q)); }}
+float LOAD_{0}(int i) {{
+  vec4 v = LOAD4_{0}(i >> 2);
+  vec2 pair = mix(v.xy, v.zw, bvec2((i & 2) != 0));
+  return mix(pair.x, pair.y, (i & 1) != 0);
+}}
+)";
+
 constexpr std::string_view kEntryPoint = R"(
 void main() {
   int group = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
@@ -119,15 +129,35 @@ std::string declare(const KernelSource::Binding& binding, size_t number, bool st
 
 }  // namespace
 
-std::string glsl(const KernelSource& source, const gpu::DeviceTraits& traits, bool pushed) {
+Interface::Interface(const KernelSource& source, const Adapter& adapter) {
+  const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
+  // lavapipe fetches texels for all its lanes at once, but a storage buffer's words one by one.
+  const bool prefers_texels =
+      adapter.traits.software && limits.maxTexelBufferElements >= limits.maxStorageBufferRange / 16;
+  for (const KernelSource::Binding& binding : source.bindings) {
+    const bool reads_floats = !binding.written && binding.storage == gpu::Storage::kFloat;
+    descriptors.push_back(prefers_texels && reads_floats ? VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER
+                                                         : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER);
+  }
+  const size_t parameter_bytes = (source.parameters.size() + 1) * sizeof(uint32_t);
+  if (parameter_bytes <= limits.maxPushConstantsSize) {
+    pushed_bytes = parameter_bytes;
+  } else {
+    descriptors.push_back(VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER);
+  }
+}
+
+std::string glsl(const KernelSource& source, const gpu::DeviceTraits& traits,
+                 const Interface& interface) {
   std::string text = "#version 450\n#extension GL_EXT_control_flow_attributes : require\n";
   if (traits.stores_halves) text += kHalfStores;
   if (source.cooperative_matrices) text += kMatrices;
   text += kDialect;
   text += fmt::format("#define THREADS {}\nlayout(local_size_x = THREADS) in;\n", source.threads);
 
-  text += pushed ? "layout(push_constant)"
-                 : fmt::format("layout(std140, binding = {})", source.bindings.size());
+  text += interface.pushed_bytes != 0
+              ? "layout(push_constant)"
+              : fmt::format("layout(std140, binding = {})", source.bindings.size());
   text += " uniform Parameters { ";
   for (const KernelSource::Parameter& parameter : source.parameters) {
     text += fmt::format("{} {}; ", parameter.real ? "float" : "int", parameter.name);
@@ -135,7 +165,9 @@ std::string glsl(const KernelSource& source, const gpu::DeviceTraits& traits, bo
   text += "int work_groups; } p;\n";
 
   for (size_t i = 0; i < source.bindings.size(); ++i) {
-    text += declare(source.bindings[i], i, traits.stores_halves);
+    text += interface.descriptors[i] == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER
+                ? fmt::format(kTexels, source.bindings[i].name, i)
+                : declare(source.bindings[i], i, traits.stores_halves);
   }
   for (const KernelSource::SharedArray& array : source.shared) {
     text += fmt::format("shared {} {}[{}];\n", array.type, array.name, array.count);

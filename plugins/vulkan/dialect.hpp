@@ -2,14 +2,23 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "plugins/gpu_common/device.hpp"
+#include "plugins/vulkan/adapter.hpp"
 
 namespace tenon::vulkan {
 
-// The bindings are numbered in order. The parameters, and then the number of work groups, are push
-// constants if `pushed`, and otherwise a uniform buffer in the next binding. The groups may be
-// spread over x and y; those past the number do nothing.
-std::string glsl(const gpu::KernelSource& source, const gpu::DeviceTraits& traits, bool pushed);
+// How a kernel receives its buffers and its parameters. The number of work groups follows the last
+// parameter: the groups may be spread over x and y, and those past that number do nothing.
+struct Interface {
+  Interface(const gpu::KernelSource& source, const Adapter& adapter);
+
+  // Of each binding in order, and then of the parameters if they are too many to push.
+  std::vector<VkDescriptorType> descriptors;
+  uint32_t pushed_bytes = 0;
+};
+
+std::string glsl(const gpu::KernelSource& source, const gpu::DeviceTraits& traits,
+                 const Interface& interface);
 
 }  // namespace tenon::vulkan

@@ -1,8 +1,8 @@
 #include "plugins/vulkan/kernel.hpp"
 
+#include <algorithm>
 #include <cstring>
 
-#include "plugins/vulkan/dialect.hpp"
 #include "plugins/vulkan/spirv.hpp"
 
 namespace tenon::vulkan {
@@ -10,19 +10,14 @@ namespace {
 
 using Bytes = std::vector<std::byte>;
 
-uint32_t parameter_bytes(const gpu::KernelSource& source) {
-  return (source.parameters.size() + 1) * sizeof(uint32_t);
-}
-
-Owned<VkDescriptorSetLayout> make_set_layout(const Context& context, uint32_t buffers,
-                                             bool with_uniforms) {
-  plugin::require(buffers <= context.limits().maxPerStageDescriptorStorageBuffers,
+Owned<VkDescriptorSetLayout> make_set_layout(const Context& context,
+                                             std::span<const VkDescriptorType> descriptors) {
+  plugin::require(std::ranges::count(descriptors, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER) <=
+                      context.limits().maxPerStageDescriptorStorageBuffers,
                   "a kernel needs more buffers than the device allows");
-  std::vector<VkDescriptorSetLayoutBinding> bindings;
-  for (uint32_t i = 0; i < buffers + (with_uniforms ? 1 : 0); ++i) {
-    bindings.push_back(
-        {i, i < buffers ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, 1,
-         VK_SHADER_STAGE_COMPUTE_BIT});
+  std::vector<VkDescriptorSetLayoutBinding> bindings(descriptors.size());
+  for (uint32_t i = 0; i < bindings.size(); ++i) {
+    bindings[i] = {i, descriptors[i], 1, VK_SHADER_STAGE_COMPUTE_BIT};
   }
   return context.create("prepare a kernel", api().vkCreateDescriptorSetLayout,
                         api().vkDestroyDescriptorSetLayout,
@@ -91,12 +86,11 @@ Owned<VkPipeline> make_pipeline(const Context& context, VkPipelineLayout layout,
 
 Kernel::Kernel(const Context& context, const plugin::DiskCache& cache,
                const gpu::KernelSource& source)
-    : pushes_parameters(parameter_bytes(source) <= context.limits().maxPushConstantsSize),
-      set_layout(make_set_layout(context, source.bindings.size(), !pushes_parameters)),
-      layout(
-          make_layout(context, set_layout.get(), pushes_parameters ? parameter_bytes(source) : 0)) {
+    : interface(source, context.adapter()),
+      set_layout(make_set_layout(context, interface.descriptors)),
+      layout(make_layout(context, set_layout.get(), interface.pushed_bytes)) {
   const gpu::DeviceTraits& traits = context.adapter().traits;
-  const std::string text = glsl(source, traits, pushes_parameters);
+  const std::string text = glsl(source, traits, interface);
   const std::string key = traits.identity + "\n" + text;
   const Bytes saved = cache.load(key).value_or(Bytes());
   const auto machine_code =

@@ -4,13 +4,14 @@
 #include <tenon/plugin.hpp>
 
 #include "plugins/vulkan/context.hpp"
+#include "plugins/vulkan/dialect.hpp"
 
 namespace tenon::vulkan {
 
 struct Kernel : gpu::Kernel {
   Kernel(const Context& context, const plugin::DiskCache& cache, const gpu::KernelSource& source);
 
-  bool pushes_parameters;  // otherwise they are too many, and go in a uniform buffer
+  Interface interface;
   Owned<VkDescriptorSetLayout> set_layout;
   Owned<VkPipelineLayout> layout;
   Owned<VkPipeline> pipeline;

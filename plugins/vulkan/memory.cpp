@@ -43,7 +43,8 @@ Allocation::Allocation(const Context& context, size_t bytes,
           {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
            .size = bytes,
            .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
-                    VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT})) {
+                    VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                    VK_BUFFER_USAGE_TRANSFER_DST_BIT})) {
   VkMemoryRequirements needs;
   api().vkGetBufferMemoryRequirements(context.device(), buffer.get(), &needs);
   VkDeviceMemory handle = VK_NULL_HANDLE;

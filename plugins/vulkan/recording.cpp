@@ -12,6 +12,10 @@ const Kernel& kernel_of(const gpu::Dispatch& dispatch) {
   return static_cast<const Kernel&>(*dispatch.kernel);
 }
 
+bool pushes_parameters(const gpu::Dispatch& dispatch) {
+  return kernel_of(dispatch).interface.pushed_bytes != 0;
+}
+
 Owned<VkDescriptorPool> make_descriptor_pool(const Context& context,
                                              std::span<const gpu::Dispatch> dispatches) {
   // No count may be zero.
@@ -19,6 +23,7 @@ Owned<VkDescriptorPool> make_descriptor_pool(const Context& context,
   uint32_t ranges = 1;
   for (const gpu::Dispatch& dispatch : dispatches) ranges += dispatch.ranges.size();
   const std::array sizes{VkDescriptorPoolSize{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, ranges},
+                         VkDescriptorPoolSize{VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, ranges},
                          VkDescriptorPoolSize{VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, sets}};
   return context.create("record commands", api().vkCreateDescriptorPool,
                         api().vkDestroyDescriptorPool,
@@ -64,7 +69,7 @@ void Recording::move_parameters_to_buffer(Allocator& allocator,
                                           std::vector<gpu::Dispatch>& dispatches) {
   std::vector<uint32_t> words;
   for (gpu::Dispatch& dispatch : dispatches) {
-    if (kernel_of(dispatch).pushes_parameters) continue;
+    if (pushes_parameters(dispatch)) continue;
     const size_t first = words.size();
     words.insert(words.end(), dispatch.parameters.begin(), dispatch.parameters.end());
     words.resize(gpu::round_up(words.size(), gpu::kRangeAlignment / sizeof(uint32_t)));
@@ -74,11 +79,22 @@ void Recording::move_parameters_to_buffer(Allocator& allocator,
   if (words.empty()) return;
   parameters_ = allocator.constant(std::as_bytes(std::span(words)));
   for (gpu::Dispatch& dispatch : dispatches) {
-    if (!kernel_of(dispatch).pushes_parameters) dispatch.ranges.back().buffer = parameters_.get();
+    if (!pushes_parameters(dispatch)) dispatch.ranges.back().buffer = parameters_.get();
   }
 }
 
-VkDescriptorSet Recording::describe(const gpu::Dispatch& dispatch) const {
+VkBufferView Recording::view_as_texels(const VkDescriptorBufferInfo& place) {
+  views_.push_back(context_.create("record commands", api().vkCreateBufferView,
+                                   api().vkDestroyBufferView,
+                                   {.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
+                                    .buffer = place.buffer,
+                                    .format = VK_FORMAT_R32G32B32A32_UINT,
+                                    .offset = place.offset,
+                                    .range = place.range}));
+  return views_.back().get();
+}
+
+VkDescriptorSet Recording::describe(const gpu::Dispatch& dispatch) {
   VkDescriptorSetLayout layout = kernel_of(dispatch).set_layout.get();
   const VkDescriptorSetAllocateInfo info{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
                                          .descriptorPool = descriptors_.get(),
@@ -91,14 +107,16 @@ VkDescriptorSet Recording::describe(const gpu::Dispatch& dispatch) const {
     const auto& buffer = static_cast<const Buffer&>(*range.buffer);
     const VkDescriptorBufferInfo place{buffer.storage->buffer.get(), buffer.offset + range.offset,
                                        range.bytes};
+    const VkDescriptorType type = kernel_of(dispatch).interface.descriptors[i];
+    VkBufferView view =
+        type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER ? view_as_texels(place) : VK_NULL_HANDLE;
     const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                      .dstSet = set,
                                      .dstBinding = i,
                                      .descriptorCount = 1,
-                                     .descriptorType = &buffer == parameters_.get()
-                                                           ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
-                                                           : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                     .pBufferInfo = &place};
+                                     .descriptorType = type,
+                                     .pBufferInfo = &place,
+                                     .pTexelBufferView = &view};
     api().vkUpdateDescriptorSets(context_.device(), 1, &write, 0, nullptr);
   }
   return set;
@@ -118,7 +136,7 @@ void Recording::record_dispatch(const gpu::Dispatch& dispatch) {
   api().vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.pipeline.get());
   api().vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel.layout.get(), 0, 1,
                                 &set, 0, nullptr);
-  if (kernel.pushes_parameters) {
+  if (pushes_parameters(dispatch)) {
     api().vkCmdPushConstants(commands, kernel.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
                              dispatch.parameters.size() * sizeof(uint32_t),
                              dispatch.parameters.data());

@@ -14,7 +14,8 @@ class Recording : public gpu::Recording {
 
  private:
   void move_parameters_to_buffer(Allocator& allocator, std::vector<gpu::Dispatch>& dispatches);
-  VkDescriptorSet describe(const gpu::Dispatch& dispatch) const;
+  VkBufferView view_as_texels(const VkDescriptorBufferInfo& place);
+  VkDescriptorSet describe(const gpu::Dispatch& dispatch);
   void record_upload(const gpu::Range& input);
   void record_dispatch(const gpu::Dispatch& dispatch);
   void record_time(uint32_t moment);
@@ -22,6 +23,7 @@ class Recording : public gpu::Recording {
   const Context& context_;
   uint32_t dispatch_count_;
   std::unique_ptr<Buffer> parameters_;  // those that are too many to push
+  std::vector<Owned<VkBufferView>> views_;
   Owned<VkDescriptorPool> descriptors_;
   Owned<VkQueryPool> timestamps_;  // if timed: the start, and the end of each dispatch
   CommandBuffer commands_;

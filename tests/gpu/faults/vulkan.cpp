@@ -44,6 +44,7 @@ VkResult queue_submit(VkQueue queue, uint32_t count, const VkSubmitInfo* work, V
 void get_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties* properties) {
   real().vkGetPhysicalDeviceProperties(device, properties);
   if (has_fault("driver")) ++properties->driverVersion;
+  if (has_fault("discrete")) properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
 }
 
 [[gnu::constructor]] void install() {
