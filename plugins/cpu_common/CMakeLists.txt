@@ -4,7 +4,7 @@ add_library(tenon_cpu_common OBJECT ${sources})
 target_include_directories(tenon_cpu_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(tenon_cpu_common PUBLIC tenon_headers)
 # These loop over weights or elements, and -O2 leaves such loops scalar.
-set_source_files_properties(elements.cpp stages/cast.cpp stages/fourier.cpp stages/matrix.cpp
+set_source_files_properties(elements.cpp stages/cast.cpp stages/matrix.cpp
                             stages/resize.cpp stages/small_weights.cpp
                             stages/winograd_weights.cpp PROPERTIES COMPILE_OPTIONS -O3)
 

@@ -94,7 +94,11 @@ bool Chain::fits(const Lowering& lowering, const Node& node, Repertoire repertoi
     if (repertoire == Repertoire::kCodes) {
       return is_codes(result_) && is_sum(kind) && is_map && node.output().type() == result_.type();
     }
-    if (kind == TENON_BINARY_ADD) return is_map;
+    // Only a matrix product, whose pixels are the tensor's own, can broadcast an operand.
+    const bool has_channels = !is_self && !is_channel_constant(other) &&
+                              other.dim(-1) == result_.dim(-1) && other.dim(-1) > 1;
+    if (kind == TENON_BINARY_ADD || kind == TENON_BINARY_MUL)
+      return is_map || (repertoire == Repertoire::kBroadcastFloat && has_channels);
     return kind == TENON_BINARY_PRELU && is_channel_constant(other) &&
            node.input(1).index() == other.index();
   }
@@ -105,10 +109,12 @@ bool Chain::fits(const Lowering& lowering, const Node& node, Repertoire repertoi
     return repertoire == Repertoire::kCodes && is_codes(result_) &&
            (is_real(y) ? !is_clamped(node) : is_eight_bit(y) == is_eight_bit(result_));
   }
+  // A long formula should not run on a vector that is mostly idle lanes.
   const TenonUnaryKind kind = node.attributes<TenonUnary>().kind;
-  return repertoire == Repertoire::kFloat &&
+  return repertoire != Repertoire::kCodes &&
          (kind == TENON_UNARY_IDENTITY || kind == TENON_UNARY_LEAKY_RELU ||
-          kind == TENON_UNARY_HARD_SWISH);
+          kind == TENON_UNARY_HARD_SWISH ||
+          Extent::of(result_.dims()).channels >= lowering.kernels().lanes);
 }
 
 void Chain::extend(Lowering& lowering, Repertoire repertoire) {
@@ -290,6 +296,8 @@ void Chain::append_binary(Lowering& lowering, const Node& node) {
   } else if (step.source == Source::kMap && kind == TENON_BINARY_ADD) {
     step.kind = sums_codes ? StepKind::kAddCodes : StepKind::kAddMap;
     step.a = std::exchange(before, 1.0F);
+  } else if (step.source == Source::kMap && kind == TENON_BINARY_MUL && is_real(result_)) {
+    step.kind = StepKind::kMultiplyMap;
   } else if (is_real(result_) && kind == TENON_BINARY_PRELU && !swapped && !link.values.empty()) {
     step.kind = StepKind::kPrelu;
   }

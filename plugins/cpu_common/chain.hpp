@@ -9,7 +9,7 @@
 namespace tenon::cpu {
 
 // The steps that a kernel has; see StepKind.
-enum class Repertoire : uint8_t { kFloat, kCodes, kAll };
+enum class Repertoire : uint8_t { kFloat, kBroadcastFloat, kCodes, kAll };
 
 // A map that is broadcast over the result.
 struct Operand {

@@ -42,12 +42,13 @@ enum class StepKind : uint8_t {
   kPrelu,      // x < 0 ? x * values[channel] : x
   kHardSwish,  // x * clamp(a * x + b, 0, 1)
   kAddMap,     // x + operand
+  kMultiplyMap,
+  kUnary,  // function, with alpha = a and beta = b
   // Every kernel that reads codes has these.
   kRound,     // to the nearest integer in [a, b]
   kScale,     // x * a
   kAddCodes,  // x * a + (operand - zero) * b
   // Only the stream kernel has these.
-  kUnary,   // function, with alpha = a and beta = b
   kBinary,  // function of x and `source`
   kLookup,  // values[(x + zero) & function]
   kTruncate,
@@ -249,6 +250,20 @@ struct StreamArgs {
   Sink sink;
 };
 
+// For each of several layers, plain products of evenly spaced pixels and one panel's weights
+// [layer][k][vector][lane]. A layer's products are [pixel][vector][lane].
+struct LayeredArgs {
+  const std::byte* inputs;
+  size_t input_layer;
+  size_t input_stride;
+  const std::byte* weights;
+  Pointer products;
+  size_t product_layer;
+  int32_t layers;
+  int32_t depth;
+  int32_t pixels;
+};
+
 // Winograd's F(m x m, 3 x 3), with n = m + 2. Tile t covers inputs[row * stride + t * m + column],
 // and its n * n transformed pixels lie at data + position * position_stride + t * tile_stride.
 struct WinogradInputArgs {
@@ -261,12 +276,11 @@ struct WinogradInputArgs {
   size_t tile_stride;
 };
 
-// Tile t's pixel (y, x) is the sink's pixel y * row_stride + t * m + x. `data` is indexed from the
-// panel's first channel.
+// Tile t's pixel (y, x) is the sink's pixel y * row_stride + t * m + x. `data` holds a layer of
+// LayeredArgs' products for each position.
 struct WinogradOutputArgs {
   const std::byte* data;
   size_t position_stride;
-  size_t tile_stride;
   int32_t tiles;
   int32_t row_stride;
   Panel panel;
@@ -282,7 +296,8 @@ struct WinogradKernels {
 
 // The kernels that read one storage.
 struct TypedKernels {
-  void (*gemm[5])(const GemmArgs&);  // by the panel's vectors; 0 is narrow
+  void (*gemm[5])(const GemmArgs&);        // by the panel's vectors; 0 is narrow
+  void (*layered[5])(const LayeredArgs&);  // not for kUint8
   int tile_height[5];
   int widest_panel;
   float vector_cycles;  // for one vector of products, roughly, at best
@@ -298,7 +313,8 @@ struct TypedKernels {
   void (*depthwise)(const WindowArgs&);
   void (*window_sum)(const WindowArgs&);
   void (*window_max)(const WindowArgs&);
-  WinogradKernels winograd[3];  // m = 2, 4, 6; codes have no 6
+  WinogradKernels winograd[3];         // m = 2, 4, 6; codes have no 6
+  WinogradKernels column_winograd[3];  // only for floats
 };
 
 // Over `count` items `stride` bytes apart, each of `length` elements, for each of `repeats` blocks.
@@ -352,8 +368,7 @@ struct KernelSet {
   void (*softmax)(const TenonSoftmax&, const float* x, float* y, int64_t count);
   void (*normalize)(const TenonNormalize&, const float* x, const float* scale, const float* bias,
                     float* y, int64_t count);
-  // See kernels/fourier.hpp.
-  void (*fourier)(float* points, const float* roots, int32_t count);
+
   // One pixel of a pooling window or an unpooling; see kernels/positions.hpp.
   void (*arg_max_pool)(const Pointer* taps, int32_t tap_count, Storage storage, int32_t channels,
                        Pointer maxima, int32_t* positions);

@@ -20,8 +20,12 @@ bool works_in_callers_memory(const Tensor& tensor) {
 
 const KernelSet& kernels_for(const Machine& machine, const Tensor& result) {
   const int64_t channels = Extent::of(result.dims()).channels;
-  const bool wastes_lanes = 8 * round_up(channels, machine.kernels.lanes) >
-                            9 * round_up(channels, machine.narrow_kernels.lanes);
+  const auto covered = [channels](const KernelSet& kernels) {
+    return static_cast<double>(round_up(channels, kernels.lanes));
+  };
+  const bool wastes_lanes =
+      channels < machine.kernels.lanes ||
+      covered(machine.kernels) > machine.wide_speed * covered(machine.narrow_kernels);
   return wastes_lanes ? machine.narrow_kernels : machine.kernels;
 }
 

@@ -10,6 +10,8 @@ struct Machine {
   // For maps whose channels would leave many of `kernels`' lanes idle. It stores codes the same
   // way.
   KernelSet narrow_kernels{};
+  // How much faster `kernels` are when all their lanes are busy.
+  double wide_speed = 1.125;
   size_t l1_bytes = 32 << 10;  // one core's share of each cache
   size_t l2_bytes = 512 << 10;
   void (*relax)() = nullptr;  // one turn of a busy wait

@@ -46,7 +46,7 @@ Family family(TenonOp op) {
     case TENON_OP_NORMALIZE: return {check_numbers, lower_normalize};
     case TENON_OP_LSTM:
     case TENON_OP_GRU: return {check_reals, lower_recurrent};
-    case TENON_OP_FOURIER: return {check_fourier, lower_fourier};
+
     case TENON_OP_RESHAPE: return {check_reshape, lower_reshape};
     case TENON_OP_TRANSPOSE: return {check_move, lower_transpose};
     case TENON_OP_SLICE: return {check_move, lower_slice};

@@ -23,8 +23,7 @@ void lower_unpool(Lowering& lowering, const Node& node);
 void lower_resize(Lowering& lowering, const Node& node);
 void check_elementwise(const Node& node);
 void lower_elementwise(Lowering& lowering, const Node& node);
-void check_fourier(const Node& node);
-void lower_fourier(Lowering& lowering, const Node& node);
+
 void check_reduce(const Node& node);
 void lower_reduce(Lowering& lowering, const Node& node);
 void lower_arg_reduce(Lowering& lowering, const Node& node);

@@ -66,6 +66,8 @@ Machine describe_machine() {
   };
   share(processor->cache.l1d, machine.l1_bytes);
   share(processor->cache.l2, machine.l2_bytes);
+  // Intel's servers have 512-bit units; Zen 4 passes such a vector through 256-bit ones.
+  if (processor->core->vendor == cpuinfo_vendor_intel) machine.wide_speed = 1.6;
   return machine;
 }
 

@@ -1,6 +1,7 @@
 // Convolutions, matrix products and recurrent layers against the reference.
 #include <gtest/gtest.h>
 
+#include "frontends/conformance/layers.hpp"
 #include "tests/cpu/trials.hpp"
 
 namespace tenon::test {
@@ -42,6 +43,27 @@ TEST(Convolution, Winograd) {
   }
 }
 
+TEST(Convolution, WinogradAlongOneAxis) {
+  expect_matches_reference(
+      [](Sketch& sketch) {
+        const int64_t taps = sketch.pick({3, 5, 7});
+        Shape shape{sketch.pick({1, 2}), sketch.integer(taps, 30), sketch.pick({16, 19, 32})};
+        Window window{{taps}, {}, {}, {sketch.integer(0, taps - 1)}, {sketch.integer(0, taps - 1)}};
+        if (sketch.chance()) {
+          shape.insert(shape.end() - 1, sketch.pick({1, 5}));
+          window = {{taps, 1},
+                    {},
+                    {},
+                    {window.pad_begin[0], 0},
+                    {window.pad_end[0], sketch.integer(0, 1)}};
+        }
+        const Value x = sketch.input(shape);
+        return Values{
+            follow(sketch, convolve(sketch, x, window, sketch.pick({16, 17, 70}), 1, true))};
+      },
+      {.count = 24, .types = {TENON_FLOAT32}, .winograd = 6, .tolerance = 1e-4F});
+}
+
 TEST(Convolution, SixteenBitSumsBeyond32Bits) {
   expect_matches_reference(drawings::wide_sum_conv, {10, {TENON_INT16}});
 }
@@ -60,20 +82,29 @@ TEST(Matmul, FourBitBlocks) {
   expect_matches_reference(drawings::four_bit_matmul, {12, {TENON_FLOAT32}});
 }
 
-TEST(Fourier, PowersOfTwo) {
-  expect_matches_reference(
-      [](Sketch& sketch) {
-        const Shape shape{sketch.integer(1, 3), sketch.pick({1, 3, 8, 13}),
-                          int64_t{1} << sketch.integer(0, 8), 2};
-        return Values{sketch.builder.fourier(sketch.input(shape), sketch.chance())};
-      },
-      {24, {TENON_FLOAT32}});
-}
-
 TEST(Recurrent, LstmAndGru) {
   expect_matches_reference(
       [](Sketch& sketch) { return drawings::recurrent_layer(sketch, sketch.chance()); },
       {20, {TENON_FLOAT32}});
+}
+
+TEST(Epilogue, LongFormulasGatesAndMasks) {
+  expect_matches_reference(
+      [](Sketch& sketch) {
+        Builder& builder = sketch.builder;
+        const auto product = sketch.pick({drawings::any_conv, drawings::depthwise_conv,
+                                          drawings::three_by_three_conv, drawings::batched_matmul});
+        Value x = product(sketch).front();
+        for (int64_t links = sketch.integer(1, 3); links > 0; --links) {
+          const Value other = sketch.input(broadcastable(sketch, builder.shape(x)));
+          x = sketch.chance()
+                  ? builder.binary(sketch.pick({TENON_BINARY_ADD, TENON_BINARY_MUL}), x, other)
+                  : builder.unary(
+                        sketch.pick({TENON_UNARY_SILU, TENON_UNARY_GELU, TENON_UNARY_ATAN}), x);
+        }
+        return Values{x};
+      },
+      {.count = 60, .types = {TENON_FLOAT32}, .winograd = 2});
 }
 
 }  // namespace

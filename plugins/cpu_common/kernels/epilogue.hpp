@@ -2,7 +2,7 @@
 // the store. Steps are run-time data, so no kernel knows what it is fused with.
 #pragma once
 
-#include "plugins/cpu_common/kernels/vector.hpp"
+#include "plugins/cpu_common/kernels/unary.hpp"
 
 namespace tenon::cpu::TENON_ISA {
 
@@ -104,6 +104,20 @@ struct Tile {
     });
   }
 
+  // Calls function(bundles, count) on the vectors, pixel by pixel, with zeros after them.
+  template <class Function>
+  void through_memory(const Function& function) {
+    constexpr int kCount = (kRows * kVectors + kBundleVectors - 1) / kBundleVectors;
+    Bundle spilled[kCount];
+    const auto vector = [&](int n) -> F& {
+      return spilled[n / kBundleVectors].parts[n % kBundleVectors];
+    };
+    repeat<kCount * kBundleVectors>(
+        [&](int n) { vector(n) = n < kRows * kVectors ? x[n / kVectors][n % kVectors] : F{}; });
+    function(spilled, kCount);
+    each([&](F& v, int i, int j) { v = vector(i * kVectors + j); });
+  }
+
   void apply_float_step(const Step& step) {
     const F a = splat(step.a);
     const F b = splat(step.b);
@@ -113,8 +127,12 @@ struct Tile {
       each([&](F& v, int i, int j) { v += fetch<float>(operand(step, i), j); });
     } else if (step.kind == StepKind::kPrelu) {
       each([&](F& v, int, int j) { v = by_sign(v, v * load(step.values + channel(j)), v); });
-    } else {
+    } else if (step.kind == StepKind::kHardSwish) {
       each([&](F& v, int, int) { v *= clamp(fma(v, a, b), F{}, splat(1.0F)); });
+    } else if (step.kind == StepKind::kMultiplyMap) {
+      each([&](F& v, int i, int j) { v *= fetch<float>(operand(step, i), j); });
+    } else {
+      through_memory([&](Bundle* bundles, int count) { apply_unary(step, bundles, count); });
     }
   }
 

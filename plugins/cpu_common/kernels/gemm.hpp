@@ -42,46 +42,53 @@ void start_sums(const GemmArgs& args, Tile<kRows, kVectors, kNarrow>& tile,
   }
 }
 
-// While a panel's first tiles are computed, they prefetch the weights after it, this many bytes
-// for each byte of a pixel: about what memory can deliver. Only the tiles for any steps do it, and
-// panels of few words are left to the hardware.
-inline constexpr size_t kPrefetchRate = 4;
+// A panel's first tiles prefetch the weights after it between them: this many tiles for each of its
+// vectors, which is about what memory can deliver, or as many as there are. Only the tiles for any
+// steps do it, and panels of few words are left to the hardware.
+inline constexpr int kPrefetchingTiles = kLanes / 4;
 inline constexpr int64_t kLeastPrefetchedWords = 64;
 
-template <class In, int kRows, int kVectors, bool kNarrow, Ending kEnding>
-void gemm_tile(const GemmArgs& args, int pixel, const std::byte* prefetch) {
-  using Word = WordOf<In>;
-  Tile<kRows, kVectors, kNarrow> tile(args.sink, pixel, args.panel);
-  Sum<In> sums[kRows][kVectors];
-  start_sums<In>(args, tile, sums);
+// Walks the weights, prefetching as it goes if kPrefetches.
+template <bool kPrefetches>
+struct WeightCursor {
+  const std::byte* weights;
+  uintptr_t ahead;
+  size_t ahead_step;
 
-  const Word* weights = as<Word>(args.weights);
-  const Pointer* inputs = args.inputs + pixel;
-  const size_t bytes = size_t{4} * args.depth;
-  const size_t end = args.input_offset + bytes;
-  uintptr_t ahead = reinterpret_cast<uintptr_t>(prefetch) - kPrefetchRate * args.input_offset;
-  for (int segment = args.segments; segment > 0; --segment) {
-    const std::byte* rows[kRows];
-    repeat<kRows>([&](int i) { rows[i] = inputs[i]; });
-    size_t offset = args.input_offset;
+  // Adds the products of the rows' words at [offset, end), of which there is at least one.
+  template <class In, int kRows, int kVectors>
+  void accumulate(Sum<In> (&sums)[kRows][kVectors], const std::byte* const (&rows)[kRows],
+                  size_t offset, size_t end) {
 // Unrolled by hand, the loop has more values than GCC can fit in the registers.
 #pragma GCC unroll 2
     do {
-      if constexpr (kEnding == Ending::kAnySteps) prefetch_far(ahead + kPrefetchRate * offset);
+      if constexpr (kPrefetches) prefetch_far(ahead += ahead_step);
       Sum<In> column[kVectors];
-      repeat<kVectors>([&](int j) { column[j] = load(weights + j * kLanes); });
-      weights += kVectors * kLanes;
+      repeat<kVectors>([&](int j) { column[j] = read<Sum<In>>(weights + j * kVectorBytes); });
+      weights += kVectors * kVectorBytes;
       repeat<kRows>([&](int i) {
-        const Sum<In> input = splat(read<Word>(rows[i] + offset));
+        const Sum<In> input = splat(read<WordOf<In>>(rows[i] + offset));
         repeat<kVectors>(
             [&](int j) { sums[i][j] = multiply_add<In>(sums[i][j], input, column[j]); });
       });
       offset += 4;
     } while (offset != end);
-    inputs += args.stride;
-    ahead += kPrefetchRate * bytes;
   }
+};
 
+template <class In, int kRows, int kVectors, bool kNarrow, Ending kEnding>
+void gemm_tile(const GemmArgs& args, int pixel, uintptr_t ahead, size_t ahead_step) {
+  Tile<kRows, kVectors, kNarrow> tile(args.sink, pixel, args.panel);
+  Sum<In> sums[kRows][kVectors];
+  start_sums<In>(args, tile, sums);
+  WeightCursor<kEnding == Ending::kAnySteps> cursor{args.weights, ahead, ahead_step};
+  const Pointer* inputs = args.inputs + pixel;
+  const size_t end = args.input_offset + size_t{4} * args.depth;
+  for (int segment = args.segments; segment > 0; --segment, inputs += args.stride) {
+    const std::byte* rows[kRows];
+    repeat<kRows>([&](int i) { rows[i] = inputs[i]; });
+    cursor.template accumulate<In>(sums, rows, args.input_offset, end);
+  }
   tile.each([&](F& x, int i, int j) { x = F(sums[i][j]); });
   tile.template finish_sums<In, kEnding>(args.scaling);
 }
@@ -92,12 +99,17 @@ TENON_KERNEL [[gnu::noinline]] void gemm_tiles(const GemmArgs& shared, int first
   const size_t words = static_cast<size_t>(args.segments) * args.depth;
   const size_t panel_bytes = words * kVectors * kVectorBytes;
   constexpr int kFullRows = (kIsFloat<In> ? kFloatTileRows : kCodeTileRows)[kVectors];
-  const size_t tile_prefetch = words * 4 * kPrefetchRate;
+  const int tiles =
+      smaller((args.pixels + kFullRows - 1) / kFullRows, kPrefetchingTiles * kVectors);
+  const size_t step = tiles < kPrefetchingTiles * kVectors
+                          ? smaller<size_t>(kVectors * kVectorBytes / tiles + 1, kLineBytes)
+                          : kVectorBytes / kPrefetchingTiles;
+  const size_t tile_prefetch = words * step;
   size_t prefetched = (first + kFullRows - 1) / kFullRows * tile_prefetch;
   for (int pixel = first; pixel < last; pixel += kRows, prefetched += tile_prefetch) {
-    const std::byte* prefetch =
-        args.weights + (prefetched < panel_bytes ? panel_bytes + prefetched : 0);
-    gemm_tile<In, kRows, kVectors, kNarrow, kEnding>(args, pixel, prefetch);
+    const size_t ahead = prefetched < panel_bytes ? panel_bytes + prefetched : 0;
+    gemm_tile<In, kRows, kVectors, kNarrow, kEnding>(
+        args, pixel, reinterpret_cast<uintptr_t>(args.weights) + ahead, step);
   }
 }
 
@@ -109,22 +121,71 @@ void gemm_rest(const GemmArgs& args, int first, int last) {
 }
 
 // Whole tiles, and then up to two of nearly equal height: a low tile cannot hide its latency.
+template <int kRows>
+struct TileEdges {
+  int whole;
+  int middle;
+
+  explicit TileEdges(int pixels) {
+    const int rest = pixels % kRows;
+    const bool shares_rest = rest != 0 && 2 * rest <= kRows && pixels > kRows;
+    whole = pixels - rest - (shares_rest ? kRows : 0);
+    middle = shares_rest ? (whole + pixels) / 2 : whole;
+  }
+};
+
 template <class In, int kRows, int kVectors, bool kNarrow>
 void gemm(const GemmArgs& args) {
-  const int rest = args.pixels % kRows;
-  const bool shares_rest = rest != 0 && 2 * rest <= kRows && args.pixels > kRows;
-  const int whole = args.pixels - rest - (shares_rest ? kRows : 0);
-  const int middle = shares_rest ? (whole + args.pixels) / 2 : whole;
+  const TileEdges<kRows> edges(args.pixels);
+  const int whole = edges.whole;
+  const int middle = edges.middle;
   const bool prefetches = int64_t{args.segments} * args.depth >= kLeastPrefetchedWords;
-  const int ahead = prefetches ? smaller<int>(whole, kVectors * kLanes / kPrefetchRate * kRows) : 0;
+  const int ahead = prefetches ? smaller(whole, kPrefetchingTiles * kVectors * kRows) : 0;
   if (ahead > 0) gemm_tiles<In, kRows, kVectors, kNarrow>(args, 0, ahead);
   if (whole > ahead) {
     with_ending<In>(args.sink.epilogue, args.scaling, [&]<Ending kEnding>() {
       gemm_tiles<In, kRows, kVectors, kNarrow, kEnding>(args, ahead, whole);
     });
   }
-  if (shares_rest) gemm_rest<In, kRows, kVectors, kNarrow>(args, whole, middle);
-  if (rest != 0) gemm_rest<In, kRows, kVectors, kNarrow>(args, middle, args.pixels);
+  if (middle > whole) gemm_rest<In, kRows, kVectors, kNarrow>(args, whole, middle);
+  if (args.pixels > middle) gemm_rest<In, kRows, kVectors, kNarrow>(args, middle, args.pixels);
+}
+
+// One tile of `rows` pixels, at most kRows.
+template <class In, int kRows, int kVectors>
+void layer_tile(const LayeredArgs& args, int rows, const std::byte* inputs,
+                WeightCursor<true> cursor, Pointer products) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows)
+      return layer_tile<In, kRows - 1, kVectors>(args, rows, inputs, cursor, products);
+  }
+  Sum<In> sums[kRows][kVectors] = {};
+  const std::byte* starts[kRows];
+  repeat<kRows>([&](int i) { starts[i] = settled(inputs + i * args.input_stride); });
+  cursor.accumulate<In>(sums, starts, 0, size_t{4} * args.depth);
+  repeat<kRows * kVectors>(
+      [&](int n) { write(products + n * kVectorBytes, sums[n / kVectors][n % kVectors]); });
+}
+
+// A layer's tiles prefetch the next layer between them.
+template <class In, int kRows, int kVectors>
+TENON_KERNEL void layered_product(const LayeredArgs& shared) {
+  constexpr size_t kWordBytes = size_t{kVectors} * kVectorBytes;
+  const LayeredArgs args = shared;
+  const TileEdges<kRows> edges(args.pixels);
+  const size_t layer_bytes = kWordBytes * args.depth;
+  const size_t step = smaller(kWordBytes / ((args.pixels + kRows - 1) / kRows) + 1, kLineBytes);
+  for (int layer = 0; layer < args.layers; ++layer) {
+    const std::byte* weights = args.weights + layer * layer_bytes;
+    uintptr_t ahead = reinterpret_cast<uintptr_t>(weights) + layer_bytes;
+    for (int pixel = 0, rows = 0; pixel < args.pixels; pixel += rows, ahead += step * args.depth) {
+      rows =
+          pixel < edges.whole ? kRows : (pixel < edges.middle ? edges.middle : args.pixels) - pixel;
+      layer_tile<In, kRows, kVectors>(
+          args, rows, args.inputs + layer * args.input_layer + pixel * args.input_stride,
+          {weights, ahead, step}, args.products + layer * args.product_layer + pixel * kWordBytes);
+    }
+  }
 }
 
 template <class In>
@@ -133,6 +194,8 @@ void add_gemm_kernels(TypedKernels& kernels) {
   const auto add = [&]<int kIndex>() {
     if constexpr (kTileRows[kIndex] != 0) {
       kernels.gemm[kIndex] = gemm < In, kTileRows[kIndex], kIndex == 0 ? 1 : kIndex, kIndex == 0 > ;
+      if constexpr (kIndex > 0 && sizeof(In) > 1)
+        kernels.layered[kIndex] = layered_product<In, kTileRows[kIndex], kIndex>;
       kernels.tile_height[kIndex] = kTileRows[kIndex];
       kernels.widest_panel = kIndex;
     }

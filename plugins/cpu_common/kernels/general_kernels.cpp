@@ -1,9 +1,9 @@
 // Lists the kernels that serve every storage.
 #include "plugins/cpu_common/kernels/copy.hpp"
-#include "plugins/cpu_common/kernels/fourier.hpp"
 #include "plugins/cpu_common/kernels/positions.hpp"
 #include "plugins/cpu_common/kernels/recurrent.hpp"
 #include "plugins/cpu_common/kernels/reduce.hpp"
+#include "plugins/cpu_common/kernels/rows.hpp"
 #include "plugins/cpu_common/kernels/stream.hpp"
 
 namespace tenon::cpu::TENON_ISA {
@@ -16,7 +16,7 @@ void add_general_kernels(KernelSet& set) {
   set.arg_reduce = arg_reduce;
   set.softmax = softmax;
   set.normalize = normalize;
-  set.fourier = fourier;
+
   set.arg_max_pool = arg_max_pool;
   set.unpool = unpool;
   set.copy = copy;

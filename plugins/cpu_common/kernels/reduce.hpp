@@ -1,4 +1,4 @@
-// Sums, extremes and their positions, and the row functions that are built on them.
+// Sums, extremes and their positions.
 #pragma once
 
 #include "plugins/cpu_common/kernels/math.hpp"
@@ -167,55 +167,6 @@ TENON_KERNEL inline void arg_reduce(const ArgReduceArgs& shared) {
         }
       }
     }
-  });
-}
-
-TENON_KERNEL inline void softmax(const TenonSoftmax& op, const float* x, float* y, int64_t count) {
-  const float beta = op.beta;
-  F best = splat(-kInfinity);
-  for_lanes(count,
-            [&](auto lanes) { best = greater(lanes.filled(lanes.load(x) * beta, best), best); });
-  best = fold(best, greater);
-  F sum{};
-  if (op.logarithm != 0) {
-    // The best weigh exactly 1, and are counted apart so that a logarithm near 0 keeps its digits.
-    I best_count{};
-    for_lanes(count, [&](auto lanes) {
-      const F distance = lanes.filled(lanes.load(x) * beta - best, splat(-kInfinity));
-      best_count -= distance == 0;
-      sum += distance == 0 ? F{} : bounded_exp(distance);
-    });
-    const float shift =
-        __builtin_log1pf(sum_lanes(sum) + static_cast<float>(sum_lanes(best_count) - 1));
-    return for_lanes(count,
-                     [&](auto lanes) { lanes.store(y, lanes.load(x) * beta - best - shift); });
-  }
-  for_lanes(count, [&](auto lanes) {
-    const F weight = bounded_exp(lanes.load(x) * beta - best);
-    sum += lanes.filled(weight, F{});
-    lanes.store(y, weight);
-  });
-  const float factor = 1 / sum_lanes(sum);
-  for_lanes(count, [&](auto lanes) { lanes.store(y, lanes.load(y) * factor); });
-}
-
-// `scale` and `bias` may be null.
-TENON_KERNEL inline void normalize(const TenonNormalize& op, const float* x, const float* scale,
-                                   const float* bias, float* y, int64_t count) {
-  F sum{};
-  if (op.centred != 0) for_lanes(count, [&](auto lanes) { sum += lanes.load(x); });
-  const float mean = sum_lanes(sum) / static_cast<float>(count);
-  F squares{};
-  for_lanes(count, [&](auto lanes) {
-    const F centred = lanes.filled(lanes.load(x) - mean, F{});
-    squares = fma(centred, centred, squares);
-  });
-  const F factor = 1 / sqrt(splat(sum_lanes(squares) / static_cast<float>(count) + op.epsilon));
-  for_lanes(count, [&](auto lanes) {
-    F value = (lanes.load(x) - mean) * factor;
-    if (scale != nullptr) value *= lanes.load(scale);
-    if (bias != nullptr) value += lanes.load(bias);
-    lanes.store(y, value);
   });
 }
 

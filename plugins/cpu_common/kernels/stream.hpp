@@ -9,37 +9,7 @@ namespace tenon::cpu::TENON_ISA {
 
 inline constexpr int kStreamVectors = 8;
 
-// Out of line and through memory, so that these long functions are compiled once for all tiles.
-TENON_KERNEL [[gnu::noinline]] inline void apply_unary(const Step& step, F* x, int count) {
-  const auto each = [&](const auto& function) {
-#pragma GCC unroll 1
-    for (int i = 0; i < count; ++i) x[i] = function(x[i]);
-  };
-  switch (step.function) {
-    case TENON_UNARY_ABS: return each([](F v) { return abs(v); });
-    case TENON_UNARY_NEG: return each([](F v) { return -v; });
-    case TENON_UNARY_FLOOR: return each([](F v) { return floor(v); });
-    case TENON_UNARY_CEIL: return each([](F v) { return -floor(-v); });
-    case TENON_UNARY_ROUND: return each([](F v) { return round(v); });
-    case TENON_UNARY_SQUARE: return each([](F v) { return v * v; });
-    case TENON_UNARY_SQRT: return each([](F v) { return sqrt(v); });
-    case TENON_UNARY_RSQRT: return each([](F v) { return 1 / sqrt(v); });
-    case TENON_UNARY_RECIPROCAL: return each([](F v) { return 1 / v; });
-    case TENON_UNARY_EXP: return each([](F v) { return exp(v); });
-    case TENON_UNARY_SIGMOID: return each([](F v) { return sigmoid(v); });
-    case TENON_UNARY_SILU: return each([](F v) { return v * sigmoid(v); });
-    case TENON_UNARY_TANH: return each([](F v) { return tanh(v); });
-    case TENON_UNARY_ERF: return each([](F v) { return erf(v); });
-    case TENON_UNARY_GELU: return each([](F v) { return gelu(v); });
-    case TENON_UNARY_GELU_TANH: return each([](F v) { return gelu_tanh(v); });
-    case TENON_UNARY_ELU:
-      return each([&](F v) { return v < 0 ? step.a * expm1(lesser(v, F{})) : v; });
-    case TENON_UNARY_HARD_SIGMOID:
-      return each([&](F v) { return clamp(v * step.a + step.b, F{}, splat(1.0F)); });
-    default: return scalar_unary(step, reinterpret_cast<float*>(x), count * kLanes);
-  }
-}
-
+// Out of line and through memory, so that it is compiled once for all tiles.
 TENON_KERNEL [[gnu::noinline]] inline void apply_binary(const Step& step, F* x, const F* operands,
                                                         int count) {
   const F* left = step.swapped ? operands : x;
@@ -114,14 +84,6 @@ struct StreamTile {
     }
   }
 
-  template <class Function>
-  void through_memory(const Function& function) {
-    F spilled[kRows * kVectors];
-    tile.each([&](F& x, int i, int j) { spilled[i * kVectors + j] = x; });
-    function(spilled, kRows * kVectors);
-    tile.each([&](F& x, int i, int j) { x = spilled[i * kVectors + j]; });
-  }
-
   void select(const Step& step, const F (&values)[kRows][kVectors]) {
     const Step condition{.operand = step.function};
     const float replaced = step.swapped ? 1 : 0;
@@ -159,7 +121,9 @@ struct StreamTile {
       default: {
         F operands[kRows * kVectors];
         tile.each([&](F&, int i, int j) { operands[i * kVectors + j] = values[i][j]; });
-        through_memory([&](F* x, int count) { apply_binary(step, x, operands, count); });
+        tile.through_memory([&](Bundle* x, int) {
+          apply_binary(step, reinterpret_cast<F*>(x), operands, kRows * kVectors);
+        });
       }
     }
   }
@@ -171,8 +135,7 @@ struct StreamTile {
       case StepKind::kAddCodes:
         return step.storage == Storage::kUint8 ? tile.template apply_code_step<uint8_t>(step)
                                                : tile.template apply_code_step<int16_t>(step);
-      case StepKind::kUnary:
-        return through_memory([&](F* x, int count) { apply_unary(step, x, count); });
+
       case StepKind::kBinary:
       case StepKind::kSelect:
       case StepKind::kIntegerBinary: return apply_binary_step(step);

@@ -169,6 +169,52 @@ void window(const WindowArgs& args) {
   if (end < args.pixels) singly(args, end, args.pixels);
 }
 
+// Compares codes as they are, many to a vector, and applies no steps.
+template <class Code>
+TENON_KERNEL void code_maxima(const WindowArgs& shared) {
+  typedef Code Codes __attribute__((vector_size(kVectorBytes)));  // NOLINT(modernize-use-using)
+  const WindowArgs args = shared;
+  const auto bound = [&](float centred) {
+    return Codes{} + static_cast<Code>(static_cast<int32_t>(centred) + args.sink.epilogue.zero);
+  };
+  const Codes low = bound(args.sink.epilogue.low);
+  const Codes high = bound(args.sink.epilogue.high);
+  const int bytes = args.channels * static_cast<int>(sizeof(Code));
+  const size_t tap_bytes = args.spacing * args.pixel_stride;
+  for (int pixel = 0; pixel < args.pixels; ++pixel) {
+    int first = args.first + pixel * args.step;
+    int last = first + (args.taps - 1) * args.spacing;
+    while (first < 0) first += args.spacing;
+    while (last >= args.width) last -= args.spacing;
+    if (first > last) first = 1, last = 0;
+    const Pointer output = place(args.sink, 0, pixel, 0);
+    for_blocks<kVectorBytes>(bytes < kVectorBytes ? kVectorBytes : bytes, [&](int offset) {
+      Codes best = low;
+      for (const Pointer* line = args.lines; line != args.lines + args.line_count; ++line) {
+        if (*line == nullptr) continue;
+        for (size_t at = first * args.pixel_stride; at <= last * args.pixel_stride;
+             at += tap_bytes) {
+          const auto codes = read<Codes>(*line + offset + at);
+          best = codes > best ? codes : best;
+        }
+      }
+      best = best < high ? best : high;
+      bytes < kVectorBytes ? copy_few(output, &best, bytes) : write(output + offset, best);
+    });
+  }
+}
+
+template <class In>
+void window_max(const WindowArgs& args) {
+  const Epilogue& epilogue = args.sink.epilogue;
+  if constexpr (!kIsFloat<In>) {
+    if (epilogue.step_count == 0 && epilogue.storage == kStorageOf<In> &&
+        epilogue.zero == args.zero)
+      return code_maxima<In>(args);
+  }
+  window<In, Combining::kMaximum>(args);
+}
+
 template <class In>
 void add_window_kernels(TypedKernels& kernels) {
   [&]<int... kShapeIndex>(std::integer_sequence<int, kShapeIndex...>) {
@@ -176,7 +222,7 @@ void add_window_kernels(TypedKernels& kernels) {
   }(std::make_integer_sequence<int, kSlidingShapeCount>{});
   kernels.depthwise = window<In, Combining::kWeighted>;
   kernels.window_sum = window<In, Combining::kSum>;
-  kernels.window_max = window<In, Combining::kMaximum>;
+  kernels.window_max = window_max<In>;
 }
 
 }  // namespace tenon::cpu::TENON_ISA

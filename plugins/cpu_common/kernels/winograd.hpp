@@ -1,5 +1,6 @@
-// The input and output transforms of Winograd's F(m x m, 3 x 3), on the points 0, 1, -1, 2, -2,
-// 1/2 and -1/2. stages/winograd_weights.cpp holds the matching transform of the weights.
+// The input and output transforms of Winograd's method, on the points 0, 1, -1, 2, -2, 1/2 and
+// -1/2. stages/winograd_weights.cpp holds the matching transform of the weights. A square tile is
+// F(m x m, 3 x 3). A tile of one column is F(m, 9 - m), on all the points.
 //
 // Codes take the same transforms in integers. Their weights are scaled to be whole, and the scale
 // is divided out at the end. Sums may wrap on the way: only the result has to fit.
@@ -49,8 +50,8 @@ void transform_input(const Vector (&d)[kM + 2], Vector (&v)[kM + 2]) {
   }
 }
 
-template <int kM, class Vector>
-void transform_output(const Vector (&m)[kM + 2], Vector (&y)[kM]) {
+template <int kN, int kM, class Vector>
+void transform_output(const Vector (&m)[kN], Vector (&y)[kM]) {
   // Whole weights for m = 4 fit 16 bits only if their last row is left at a quarter.
   constexpr bool kQuartered = kM == 4 && !std::is_same_v<Vector, F>;
   repeat<kM>([&](int i) {
@@ -59,11 +60,11 @@ void transform_output(const Vector (&m)[kM + 2], Vector (&y)[kM]) {
     };
     const auto power = static_cast<float>(1 << i);
     y[i] = pair(1);
-    if constexpr (kM >= 4) y[i] = i == 0 ? y[i] + pair(3) : scaled_add(pair(3), power, y[i]);
-    if constexpr (kM >= 6) y[i] = i == 0 ? y[i] + pair(5) : scaled_add(pair(5), 1 / power, y[i]);
+    if constexpr (kN >= 6) y[i] = i == 0 ? y[i] + pair(3) : scaled_add(pair(3), power, y[i]);
+    if constexpr (kN >= 8) y[i] = i == 0 ? y[i] + pair(5) : scaled_add(pair(5), 1 / power, y[i]);
   });
   y[0] += m[0];
-  y[kM - 1] = kQuartered ? scaled_add(m[kM + 1], 4, y[kM - 1]) : y[kM - 1] + m[kM + 1];
+  y[kM - 1] = kQuartered ? scaled_add(m[kN - 1], 4, y[kM - 1]) : y[kM - 1] + m[kN - 1];
 }
 
 // Floats need at least a vector of channels. Codes write whole vectors of int16.
@@ -116,8 +117,7 @@ TENON_KERNEL void winograd_output(const WinogradOutputArgs& shared) {
   for (int index = 0; index < args.tiles; ++index) {
     for (int j = 0; j < args.panel.vectors; ++j) {
       const int channel = smaller(args.panel.first + j * kLanes, args.panel.last);
-      const std::byte* from =
-          args.data + index * args.tile_stride + (channel - args.panel.first) * 4;
+      const std::byte* from = args.data + (index * args.panel.vectors + j) * size_t{kVectorBytes};
       Vector columns[kN][kM];
 #pragma GCC unroll 1
       for (int x = 0; x < kN; ++x) {
@@ -126,7 +126,7 @@ TENON_KERNEL void winograd_output(const WinogradOutputArgs& shared) {
           column[y] = held(read<Vector>(from));
           from += args.position_stride;
         });
-        transform_output<kM>(column, columns[x]);
+        transform_output(column, columns[x]);
       }
       const auto bias = read<Vector>(args.bias + channel * 4);
 #pragma GCC unroll 1
@@ -134,7 +134,7 @@ TENON_KERNEL void winograd_output(const WinogradOutputArgs& shared) {
         Vector row[kN];
         Vector sums[kM];
         repeat<kN>([&](int x) { row[x] = columns[x][y]; });
-        transform_output<kM>(row, sums);
+        transform_output(row, sums);
         Tile<kM, 1, false> tile(args.sink, y * args.row_stride + index * kM,
                                 {channel, channel, 1, 0});
         tile.each([&](F& x, int i, int) {
@@ -154,11 +154,53 @@ TENON_KERNEL void winograd_output(const WinogradOutputArgs& shared) {
   }
 }
 
+inline constexpr int kColumnPoints = 8;
+
+TENON_KERNEL inline void column_input(const WinogradInputArgs& shared) {
+  const WinogradInputArgs args = shared;
+  for (int tile = 0; tile < args.tiles; ++tile) {
+    for_blocks<kLanes>(args.channels, [&](int channel) {
+      F column[kColumnPoints];
+      F transformed[kColumnPoints];
+      repeat<kColumnPoints>([&](int y) {
+        column[y] = load(as<float>(args.inputs[y * args.stride + tile]) + channel);
+      });
+      transform_input<kColumnPoints - 2>(column, transformed);
+      const Pointer to = args.data + tile * args.tile_stride + channel * sizeof(float);
+      repeat<kColumnPoints>([&](int y) { write(to + y * args.position_stride, transformed[y]); });
+    });
+  }
+}
+
+// Tile t's row y is the sink's pixel t * kM + y.
+template <int kM>
+TENON_KERNEL void column_output(const WinogradOutputArgs& shared) {
+  const WinogradOutputArgs args = shared;
+  for (int index = 0; index < args.tiles; ++index) {
+    for (int j = 0; j < args.panel.vectors; ++j) {
+      const int channel = smaller(args.panel.first + j * kLanes, args.panel.last);
+      const std::byte* from = args.data + (index * args.panel.vectors + j) * size_t{kVectorBytes};
+      F column[kColumnPoints];
+      F sums[kM];
+      repeat<kColumnPoints>([&](int y) { column[y] = read<F>(from + y * args.position_stride); });
+      transform_output(column, sums);
+      Tile<kM, 1, false> tile(args.sink, index * kM, {channel, channel, 1, 0});
+      tile.each([&](F& x, int i, int) { x = sums[i] + load(as<float>(args.bias) + channel); });
+      tile.template finish<float>();
+    }
+  }
+}
+
 template <class In>
 void add_winograd_kernels(TypedKernels& kernels) {
   kernels.winograd[0] = {winograd_input<In, 2>, winograd_output<In, 2>};
   kernels.winograd[1] = {winograd_input<In, 4>, winograd_output<In, 4>};
-  if constexpr (kIsFloat<In>) kernels.winograd[2] = {winograd_input<In, 6>, winograd_output<In, 6>};
+  if constexpr (kIsFloat<In>) {
+    kernels.winograd[2] = {winograd_input<In, 6>, winograd_output<In, 6>};
+    kernels.column_winograd[0] = {column_input, column_output<2>};
+    kernels.column_winograd[1] = {column_input, column_output<4>};
+    kernels.column_winograd[2] = {column_input, column_output<6>};
+  }
 }
 
 }  // namespace tenon::cpu::TENON_ISA

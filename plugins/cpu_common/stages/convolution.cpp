@@ -20,7 +20,9 @@ void add_product(Lowering& lowering, const Node& node, Filter filter, const Map&
   filter.weigh_bias(lowering, node, is_depthwise(node) ? 1 << 24 : INT32_MAX);
   Chain chain(node);
   if (node.output().type() != TENON_INT32) {
-    chain.extend(lowering, is_real(node.output()) ? Repertoire::kFloat : Repertoire::kCodes);
+    const Repertoire floats =
+        node.op() == TENON_OP_MATMUL ? Repertoire::kBroadcastFloat : Repertoire::kFloat;
+    chain.extend(lowering, is_real(node.output()) ? floats : Repertoire::kCodes);
   }
   const Map result = lowering.output(chain.result(), Stores::kOrFloats);
   multiply({node, filter, input, std::move(chain), result});

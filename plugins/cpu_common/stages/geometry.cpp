@@ -9,6 +9,10 @@ namespace {
 
 constexpr int32_t kMaxReach = 1 << 16;
 
+bool is_single(const Axis& axis) {
+  return axis.in_size == 1 && axis.out_size == 1 && axis.size == 1;
+}
+
 // Where the first of the outputs output + j * stride reads tap k of a transposed convolution, if
 // it has that tap.
 std::optional<int64_t> transposed_input(const Axis& axis, int64_t output, int64_t k) {
@@ -98,10 +102,11 @@ void Geometry::check(const Tensor& input, const TenonWindow& window) {
 }
 
 void Geometry::lay_column_flat() {
-  const auto is_single = [](const Axis& axis) {
-    return axis.in_size == 1 && axis.out_size == 1 && axis.size == 1;
-  };
   if (is_single(columns) && is_single(middle)) std::swap(rows, columns);
+}
+
+void Geometry::stand_row_up() {
+  if (is_single(rows) && is_single(middle)) std::swap(rows, columns);
 }
 
 Needs Geometry::needs() const {

@@ -78,6 +78,8 @@ struct Geometry {
   }
   // Takes an image that is one pixel wide as a single row, along which kernels can slide and fold.
   void lay_column_flat();
+  // Takes an image of a single row as one column.
+  void stand_row_up();
   int64_t taps() const { return rows.size * middle.size * columns.size; }
   Needs needs() const;
   std::vector<Piece> pieces(const std::vector<AxisPlan>& column_plans) const;

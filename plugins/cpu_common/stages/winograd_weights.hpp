@@ -1,15 +1,33 @@
-// The weights of a 3x3 convolution, transformed for Winograd's F(m x m, 3 x 3).
+// The weights of a convolution, transformed for Winograd's method.
 #pragma once
 
 #include "plugins/cpu_common/stages/matrix.hpp"
 
 namespace tenon::cpu {
 
-// For constant 8-bit weights: the largest m whose integer arithmetic is exact, or 0.
+// F(outputs, taps). An axis of one output and one tap is left as it is.
+struct WinogradAxis {
+  int outputs = 1;
+  int taps = 1;
+
+  int points() const { return outputs + taps - 1; }
+};
+
+// Position x * rows.points() + y of a transformed tile holds its row y and column x.
+struct WinogradTile {
+  WinogradAxis rows;
+  WinogradAxis columns;
+
+  bool is_column() const { return columns.taps == 1; }
+  int positions() const { return rows.points() * columns.points(); }
+  int pixels() const { return rows.outputs * columns.outputs; }
+};
+
+// For constant 8-bit 3x3 weights: the largest m whose integer arithmetic is exact, or 0.
 int64_t largest_exact_tile(const Lowering& lowering, const Filter& filter);
 
-// `matrix` has a layer for each of the (m + 2)^2 positions. `zero` is the input's.
-Map pack_winograd(Lowering& lowering, const Filter& filter, const Matrix& matrix, int m,
-                  int32_t zero);
+// `matrix` has a layer for each of the tile's positions. `zero` is the input's.
+Map pack_winograd(Lowering& lowering, const Filter& filter, const Matrix& matrix,
+                  const WinogradTile& tile, int32_t zero);
 
 }  // namespace tenon::cpu
