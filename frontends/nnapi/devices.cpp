@@ -42,11 +42,20 @@ std::vector<Device> find_devices() {
   return found;
 }
 
+// An LSTM becomes other nodes without its optional weights, and each execution may omit any of the
+// model's inputs.
+bool is_lstm_of_open_form(const Graph& graph, const Operation& operation) {
+  constexpr size_t kForgetWeights = 2;
+  return operation.kind->name.ends_with("LSTM") &&
+         graph.operands[operation.inputs[kForgetWeights]].source != Source::kConstant;
+}
+
 // Asks about the operation as a model by itself, at the shapes that its operands declare.
 std::string ask_backends(const Runtime& runtime, const Program& program, size_t index) {
   const Graph& graph = *program.graph;
   const Operation& operation = graph.operations[index];
-  if (operation.kind->role != Role::kComputes || operation.kind->needs_host) {
+  if (operation.kind->role != Role::kComputes || operation.kind->needs_host ||
+      is_lstm_of_open_form(graph, operation)) {
     return "it needs the device 'reference'";
   }
   std::vector<uint32_t> inputs;
