@@ -126,6 +126,12 @@ void ConstantStore::forget_unused() {
   bytes_since_sweep_ = 0;
 }
 
+void ConstantStore::release_unused() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [hash, constant] : by_hash_) constant->recently_used_ = false;
+  forget_unused();
+}
+
 size_t ConstantStore::size() const {
   const std::lock_guard lock(mutex_);
   return by_hash_.size();

@@ -77,6 +77,8 @@ class ConstantStore {
 
   // How many constants it remembers.
   size_t size() const;
+  // Forgets every constant that nothing holds, however recently it was asked for.
+  void release_unused();
 
  private:
   template <class Matches, class Fill>

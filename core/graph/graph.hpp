@@ -104,7 +104,7 @@ struct Graph {
 };
 
 // The outputs of a custom node, from a graph of that node alone, which has none yet. Throws Error.
-using ShapeRule = std::function<std::vector<Form>(const Graph&)>;
+using ShapeRule = std::function<std::vector<TensorInfo>(const Graph&)>;
 
 // As "conv" or "binary".
 std::string_view operator_name(TenonOp op);

@@ -11,7 +11,6 @@ namespace tenon::planner {
 namespace {
 
 using graph::NodeId;
-using graph::TensorId;
 
 constexpr int kNoBackend = -1;
 constexpr int kMaxRounds = 8;
@@ -34,19 +33,13 @@ class Search {
   // Gives `favourite` every node that it offers to take, and the others to the quickest.
   Search(const graph::Graph& graph, std::span<const Offers> offers,
          std::span<const TransferCost> costs, int favourite)
-      : graph_(graph),
-        offers_(offers),
-        costs_(costs),
-        taken_(offers.size()),
-        readers_(graph.tensors.size() * costs.size()),
-        is_output_(graph.tensors.size()) {
-    for (const TensorId output : graph.outputs) is_output_[output] = true;
-    for (NodeId node = 0; node < std::ssize(offers); ++node) {
-      const Offers& own = offers[node];
-      taken_[node] = quickest(own, quickest(own, own.front(), [](Offer) { return true; }),
-                              [&](Offer offer) { return offer.backend == favourite; });
-      count_reads(node, 1);
+      : graph_(graph), offers_(offers), costs_(costs) {
+    for (const Offers& own : offers) {
+      const Offer otherwise = quickest(own, own.front(), [](Offer) { return true; });
+      taken_.push_back(
+          quickest(own, otherwise, [&](Offer offer) { return offer.backend == favourite; }));
     }
+    cut();
   }
 
   std::vector<int> backends() const {
@@ -55,89 +48,62 @@ class Search {
     return backends;
   }
 
-  double seconds(std::span<const Partition> partitions) const {
+  double seconds() const {
     double total = 0;
     for (const Offer& offer : taken_) total += offer.seconds;
-    for (const Partition& one : partitions) total += costs_[one.backend].partition_seconds;
-    for (TensorId id = 0; id < std::ssize(graph_.tensors); ++id) total += transfer_seconds(id);
+    for (size_t i = 0; i < islands_.size(); ++i)
+      total += costs_[islands_[i].backend].seconds(edge_bytes_[i]);
     return total;
   }
 
-  // Hands each node to its quickest other backend, if that saves time.
-  bool try_dropping(const Partition& island) {
-    const std::vector<TensorId> tensors = tensors_of(island);
-    const auto local_seconds = [&] {
-      double total = 0;
-      bool remains = false;
-      for (const NodeId node : island.nodes) {
-        total += taken_[node].seconds;
-        remains |= taken_[node].backend == island.backend;
-      }
-      for (const TensorId id : tensors) total += transfer_seconds(id);
-      return total + (remains ? costs_[island.backend].partition_seconds : 0);
-    };
-    const auto is_elsewhere = [&](Offer offer) { return offer.backend != island.backend; };
-
-    const double before = local_seconds();
-    Offers former;
-    for (const NodeId node : island.nodes) {
-      former.push_back(taken_[node]);
-      move(node, quickest(offers_[node], taken_[node], is_elsewhere));
+  // Returns whether it dropped any.
+  bool drop_islands() {
+    bool dropped = false;
+    for (size_t i = 0; i < islands_.size(); ++i) {
+      if (!try_dropping(i)) continue;
+      dropped = true;
+      ++i;  // the next one may just have grown
     }
-    if (local_seconds() < before) return true;
-    for (size_t i = 0; i < former.size(); ++i) move(island.nodes[i], former[i]);
-    return false;
+    if (dropped) cut();
+    return dropped;
   }
 
  private:
-  void count_reads(NodeId node, int change) {
-    for (const TensorId id : graph_.nodes[node].inputs) {
-      if (id != TENON_ABSENT) readers_[id * costs_.size() + taken_[node].backend] += change;
-    }
+  void cut() {
+    islands_ = partition(graph_, backends());
+    edge_bytes_ = edge_bytes(graph_, islands_);
   }
 
-  void move(NodeId node, Offer offer) {
-    count_reads(node, -1);
-    taken_[node] = offer;
-    count_reads(node, 1);
-  }
-
-  std::vector<TensorId> tensors_of(const Partition& island) const {
-    std::vector<TensorId> tensors;
-    for (const NodeId id : island.nodes) {
-      const graph::Node& node = graph_.nodes[id];
-      tensors.insert(tensors.end(), node.inputs.begin(), node.inputs.end());
-      tensors.insert(tensors.end(), node.outputs.begin(), node.outputs.end());
+  // Hands each node to its quickest other backend, if all have one and that saves time.
+  bool try_dropping(size_t index) {
+    const Partition& island = islands_[index];
+    const auto is_elsewhere = [&](Offer offer) { return offer.backend != island.backend; };
+    double saving = costs_[island.backend].seconds(edge_bytes_[index]);
+    Offers others;
+    for (const NodeId node : island.nodes) {
+      const Offer& other = others.emplace_back(quickest(offers_[node], taken_[node], is_elsewhere));
+      if (!is_elsewhere(other)) return false;
+      saving += taken_[node].seconds - other.seconds;
     }
-    std::ranges::sort(tensors);
-    tensors.erase(std::ranges::unique(tensors).begin(), tensors.end());
-    std::erase(tensors, TENON_ABSENT);
-    return tensors;
-  }
-
-  // Out of the backend that makes it, and into each other that reads it.
-  double transfer_seconds(TensorId id) const {
-    const graph::GraphTensor& tensor = graph_.tensors[id];
-    if (tensor.constant) return 0;
-    const int maker =
-        tensor.producer == TENON_ABSENT ? kNoBackend : taken_[tensor.producer].backend;
-    bool leaves = is_output_[id];
-    double byte_seconds = 0;
-    for (int backend = 0; backend < std::ssize(costs_); ++backend) {
-      if (backend == maker || readers_[id * costs_.size() + backend] == 0) continue;
-      leaves = true;
-      byte_seconds += costs_[backend].byte_seconds;
+    // Its neighbours may become one partition.
+    if (index > 0 && index + 1 < islands_.size()) {
+      const int around = islands_[index - 1].backend;
+      if (islands_[index + 1].backend == around &&
+          std::ranges::count(others, around, &Offer::backend) == std::ssize(others)) {
+        saving += costs_[around].seconds(edge_bytes_[index]);
+      }
     }
-    if (leaves && maker != kNoBackend) byte_seconds += costs_[maker].byte_seconds;
-    return byte_seconds * static_cast<double>(tensor.bytes());
+    if (saving <= 0) return false;
+    for (size_t i = 0; i < others.size(); ++i) taken_[island.nodes[i]] = others[i];
+    return true;
   }
 
   const graph::Graph& graph_;
   std::span<const Offers> offers_;
   std::span<const TransferCost> costs_;
-  std::vector<Offer> taken_;      // by node
-  std::vector<int32_t> readers_;  // by tensor, then backend
-  std::vector<bool> is_output_;
+  std::vector<Offer> taken_;  // by node
+  std::vector<Partition> islands_;
+  std::vector<size_t> edge_bytes_;  // by island
 };
 
 }  // namespace
@@ -148,17 +114,13 @@ std::vector<int> cheapest(const graph::Graph& graph, std::span<const Offers> off
   double least = 0;
   for (int favourite = kNoBackend; favourite < std::ssize(costs); ++favourite) {
     Search search(graph, offers, costs, favourite);
-    bool changed = true;
-    for (int round = 0; round < kMaxRounds && changed; ++round) {
-      std::vector<int> backends = search.backends();
-      const std::vector<Partition> partitions = partition(graph, backends);
-      if (const double seconds = search.seconds(partitions); best.empty() || seconds < least) {
-        best = std::move(backends);
+    int round = 0;
+    do {
+      if (const double seconds = search.seconds(); best.empty() || seconds < least) {
+        best = search.backends();
         least = seconds;
       }
-      changed = false;
-      for (const Partition& island : partitions) changed |= search.try_dropping(island);
-    }
+    } while (++round < kMaxRounds && search.drop_islands());
   }
   return best;
 }

@@ -10,6 +10,10 @@ namespace tenon::planner {
 
 // What a backend's partition costs besides its nodes.
 struct TransferCost {
+  double seconds(size_t edge_bytes) const {
+    return partition_seconds + byte_seconds * static_cast<double>(edge_bytes);
+  }
+
   double partition_seconds = 0;
   double byte_seconds = 0;  // for each byte of its inputs and outputs
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <queue>
+#include <utility>
 
 namespace tenon::planner {
 namespace {
@@ -66,6 +67,32 @@ std::vector<Partition> partition(const graph::Graph& graph, std::span<const int>
     if (fewest.empty() || partitions.size() < fewest.size()) fewest = std::move(partitions);
   }
   return fewest;
+}
+
+std::vector<size_t> edge_bytes(const graph::Graph& graph, std::span<const Partition> partitions) {
+  constexpr size_t kNone = SIZE_MAX;
+  std::vector<size_t> bytes(partitions.size());
+  std::vector<size_t> last_holder(graph.tensors.size(), kNone);
+  std::vector<size_t> unsent_by(graph.tensors.size(), kNone);  // its maker, until it is an output
+  const auto send = [&](graph::TensorId id) {
+    if (unsent_by[id] != kNone)
+      bytes[std::exchange(unsent_by[id], kNone)] += graph.tensors[id].bytes();
+  };
+  for (size_t index = 0; index < partitions.size(); ++index) {
+    for (const NodeId node : partitions[index].nodes) {
+      for (const graph::TensorId id : graph.nodes[node].inputs) {
+        if (id == TENON_ABSENT || graph.tensors[id].constant ||
+            std::exchange(last_holder[id], index) == index)
+          continue;
+        send(id);
+        bytes[index] += graph.tensors[id].bytes();
+      }
+      for (const graph::TensorId id : graph.nodes[node].outputs)
+        last_holder[id] = unsent_by[id] = index;
+    }
+  }
+  std::ranges::for_each(graph.outputs, send);
+  return bytes;
 }
 
 }  // namespace tenon::planner

@@ -19,4 +19,7 @@ struct Partition {
 // later one, which gives the fewest possible when there are two backends.
 std::vector<Partition> partition(const graph::Graph& graph, std::span<const int> backend_of_node);
 
+// For each partition, the size of its inputs and outputs.
+std::vector<size_t> edge_bytes(const graph::Graph& graph, std::span<const Partition> partitions);
+
 }  // namespace tenon::planner

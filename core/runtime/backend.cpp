@@ -1,11 +1,11 @@
 #include "core/runtime/backend.hpp"
 
 #include <cmath>
-#include <cstring>
 #include <fmt/core.h>
 
 #include "core/runtime/disk_cache.hpp"
 #include "core/runtime/log.hpp"
+#include "core/runtime/plugin_answers.hpp"
 #include "core/runtime/weight_loans.hpp"
 #include "core/runtime/worker_pool.hpp"
 
@@ -32,11 +32,6 @@ std::vector<std::string> texts(const char* const* list) {
 double amount(double declared) { return std::isfinite(declared) && declared > 0 ? declared : 0; }
 
 }  // namespace
-
-std::string text_of(const TenonReason& reason) {
-  const std::string_view text(reason.text, strnlen(reason.text, sizeof reason.text));
-  return std::string(text.empty() ? "no reason given" : text);
-}
 
 Backend::Backend(const PluginLibrary& library, const Config& config, DiskCache& cache)
     : info_{library.name, library.path, true},
@@ -122,23 +117,12 @@ planner::Answer Backend::ask(const TenonGraph& graph, int32_t node) const {
   return {std::nullopt, amount(support.seconds)};
 }
 
-std::vector<graph::Form> Backend::custom_shapes(const TenonGraph& node) const {
-  struct Outputs {
-    std::vector<graph::Form> forms;
-    bool are_valid = true;
-  } outputs;
-  const auto add_output = [](void* context, TenonType type, int32_t rank, const int64_t* dims) {
-    Outputs& found = *static_cast<Outputs*>(context);
-    found.are_valid &=
-        rank >= 0 && rank <= TENON_MAX_RANK && static_cast<uint32_t>(type) <= TENON_BOOL;
-    if (found.are_valid) found.forms.push_back({type, {dims, dims + rank}});
-  };
-  const TenonShapes shapes{sizeof shapes, &outputs, add_output};
+std::vector<TensorInfo> Backend::custom_shapes(const TenonGraph& node) const {
+  ShapeCollector outputs;
   TenonReason reason{};
-  check(table_.custom_shapes(handle_, &node, &shapes, &reason), "find the outputs' shapes", reason);
-  if (!outputs.are_valid)
-    throw Error(fmt::format("backend '{}' gave an output an invalid type or rank", name()));
-  return std::move(outputs.forms);
+  check(table_.custom_shapes(handle_, &node, outputs.abi(), &reason), "find the outputs' shapes",
+        reason);
+  return outputs.take();
 }
 
 std::shared_ptr<void> Backend::allocate(size_t bytes) const {

@@ -15,9 +15,6 @@ namespace tenon {
 
 class DiskCache;
 
-// A plugin's text, whether or not it was terminated.
-std::string text_of(const TenonReason& reason);
-
 class Backend final : public Device {
  public:
   // The plugin did not load, or this machine cannot use it.
@@ -48,7 +45,7 @@ class Backend final : public Device {
 
   planner::Answer ask(const TenonGraph& graph, int32_t node) const;
   // Of an operator that info() lists.
-  std::vector<graph::Form> custom_shapes(const TenonGraph& node) const;
+  std::vector<TensorInfo> custom_shapes(const TenonGraph& node) const;
 
   std::shared_ptr<void> allocate(size_t bytes) const override;
   void upload(void* buffer, const void* from, size_t bytes) const override;

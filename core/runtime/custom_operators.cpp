@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fmt/format.h>
 
+#include <tenon/custom_options.hpp>
 #include <tenon/node_program.hpp>
 
 #include "core/graph/graph_view.hpp"
@@ -16,7 +17,7 @@ const CustomOperator* find_operator(std::span<const CustomOperator> operators,
   return found == operators.end() ? nullptr : &*found;
 }
 
-std::vector<graph::Form> shapes_by_host(const CustomOperator& op, const graph::Graph& graph) {
+std::vector<TensorInfo> shapes_by_host(const CustomOperator& op, const graph::Graph& graph) {
   const graph::Node& node = graph.nodes.front();
   std::vector<TensorInfo> inputs;
   for (const graph::TensorId id : node.inputs) {
@@ -25,11 +26,7 @@ std::vector<graph::Form> shapes_by_host(const CustomOperator& op, const graph::G
     const graph::GraphTensor& tensor = graph.tensors[id];
     input = {tensor.name, tensor.encoding, tensor.shape};
   }
-  std::vector<graph::Form> forms;
-  for (const TensorInfo& output : op.shapes(inputs, node.custom->options)) {
-    forms.push_back({output.encoding, output.shape});
-  }
-  return forms;
+  return op.shapes(inputs, node.custom->options);
 }
 
 void run_by_host(const CustomOperator& op, const plugin::Node& node,
@@ -46,8 +43,7 @@ void run_by_host(const CustomOperator& op, const plugin::Node& node,
                                          operands.output<std::byte>(i).data());
     outputs.emplace_back(form.type, std::move(form.dims), borrowed);
   }
-  const auto& custom = node.attributes<TenonCustom>();
-  op.run(inputs, outputs, {static_cast<const char*>(custom.options), custom.options_size});
+  op.run(inputs, outputs, options_of(node.attributes<TenonCustom>()));
 }
 
 class HostBackend {
@@ -107,8 +103,8 @@ std::vector<std::string> custom_operator_names(const Config& config, Backends ba
   return names;
 }
 
-std::vector<graph::Form> find_custom_shapes(const Config& config, Backends backends,
-                                            const graph::Graph& node) {
+std::vector<TensorInfo> find_custom_shapes(const Config& config, Backends backends,
+                                           const graph::Graph& node) {
   const std::string& name = node.nodes.front().custom->name;
   require_custom_operators({name}, custom_operator_names(config, backends));
   if (const CustomOperator* op = find_operator(config.custom_operators, name))

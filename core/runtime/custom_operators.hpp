@@ -22,8 +22,8 @@ const TenonPlugin* host_plugin(uint32_t host_abi_version);
 
 std::vector<std::string> custom_operator_names(const Config& config, Backends backends);
 // A graph::ShapeRule: the host's for that name, or else the first backend's.
-std::vector<graph::Form> find_custom_shapes(const Config& config, Backends backends,
-                                            const graph::Graph& node);
+std::vector<TensorInfo> find_custom_shapes(const Config& config, Backends backends,
+                                           const graph::Graph& node);
 // Throws one Error that lists all of `needed` that are not `known`.
 void require_custom_operators(const std::set<std::string>& needed,
                               std::span<const std::string> known);

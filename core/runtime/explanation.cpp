@@ -1,7 +1,5 @@
 #include "core/runtime/explanation.hpp"
 
-#include "core/graph/graph_view.hpp"
-
 namespace tenon {
 namespace {
 
@@ -30,20 +28,12 @@ PlannedNode describe(const graph::Graph& graph, graph::NodeId id,
   return planned;
 }
 
-double transfer_seconds(const graph::Graph& graph, const graph::GraphView& partition,
-                        const planner::TransferCost& cost) {
-  size_t bytes = 0;
-  for (const graph::TensorId id : partition.inputs()) bytes += graph.tensors[id].bytes();
-  for (const graph::TensorId id : partition.outputs()) bytes += graph.tensors[id].bytes();
-  return cost.partition_seconds + cost.byte_seconds * static_cast<double>(bytes);
-}
-
 }  // namespace
 
 Plan explain(const graph::Graph& graph, std::span<const planner::Partition> partitions,
              const planner::Decisions& decisions, Backends backends) {
   Plan plan{.inputs = describe(graph, graph.inputs), .outputs = describe(graph, graph.outputs)};
-  const std::vector<int32_t> uses = graph::use_counts(graph);
+  const std::vector<size_t> edge_bytes = planner::edge_bytes(graph, partitions);
   for (int index = 0; index < std::ssize(partitions); ++index) {
     const planner::Partition& partition = partitions[index];
     const Backend* backend =
@@ -54,9 +44,7 @@ Plan explain(const graph::Graph& graph, std::span<const planner::Partition> part
       node.partition = index;
     }
     plan.transfer_seconds.push_back(
-        backend != nullptr
-            ? transfer_seconds(graph, {graph, partition.nodes, uses}, backend->transfer_cost())
-            : 0);
+        backend != nullptr ? backend->transfer_cost().seconds(edge_bytes[index]) : 0);
   }
   return plan;
 }

@@ -135,6 +135,7 @@ void Plans::release_unused() {
     const std::lock_guard lock(site->mutex);
     site->stages.forget_if([](const auto& stage) { return stage.use_count() == 1; });
   }
+  model_->weights.constants.release_unused();
 }
 
 }  // namespace tenon

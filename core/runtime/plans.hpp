@@ -58,7 +58,7 @@ class Plans {
   // Specialises and compiles it, unless it is known. `key` is that of `live`.
   std::shared_ptr<const Stage> stage(Site& site, const Key& key, std::span<const Datum> live);
 
-  // Forgets the stages that no session holds.
+  // Forgets the stages that no session holds, and the constants that only they used.
   void release_unused();
 
  private:

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/runtime/plugin_answers.hpp"
+
 namespace tenon {
 
 Program::Program(const Backend& backend, const graph::Graph& graph,

@@ -1,9 +1,4 @@
 // The quickest way to a plugin: a Program that runs its partition one node at a time. Header-only.
-//
-//   std::unique_ptr<NodeProgram> Backend::create(const Graph& graph) const {
-//     return std::make_unique<NodeProgram>(graph, [](const Node& node) -> Kernel { ... });
-//   }
-//
 // It finds each operand, whether the caller's, a constant or another node's result.
 #pragma once
 
@@ -123,6 +118,19 @@ class NodeProgram {
   std::vector<size_t> offsets_;        // in the scratch, by tensor
   std::vector<Kernel> kernels_;
   size_t scratch_bytes_ = 0;
+};
+
+// A whole backend, without options. `kCompile` throws Refusal for a node that it does not take.
+template <Kernel (*kCompile)(const Node&)>
+struct NodeBackend {
+  NodeBackend(const TenonHost& /*host*/, std::span<const TenonOption> options) {
+    if (!options.empty()) throw std::invalid_argument("it takes no options");
+  }
+
+  static void check(const Node& node) { kCompile(node); }
+  static std::unique_ptr<NodeProgram> create(const Graph& graph) {
+    return std::make_unique<NodeProgram>(graph, kCompile);
+  }
 };
 
 }  // namespace tenon::plugin

@@ -32,6 +32,7 @@ struct FileOperator {
   std::string unsupported;      // what Tenon cannot take about its options, if anything
   std::vector<int32_t> inputs;  // TENON_ABSENT for one left out
   std::vector<int32_t> outputs;
+  std::string custom_name;  // of a custom operator that Tenon does not define
 };
 
 struct Subgraph {

@@ -27,11 +27,12 @@ def test_command_line_examples(cli, root, tmp_path):
         assert cli(*shlex.split(line)[1:], cwd=tmp_path).stdout
 
 
-def test_cpp_examples_each_print_probabilities(command, root, tmp_path):
+@pytest.mark.parametrize(("language", "flags"), [("cpp", "c++ -std=c++20 -xc++"), ("c", "cc -xc")])
+def test_sdk_examples_each_print_probabilities(command, root, tmp_path, language, flags):
     library, program = command.parents[1] / "lib", tmp_path / "example"
-    compiler = ["c++", "-std=c++20", f"-I{root / 'sdk'}", "-xc++", "-", "-o", program]
+    compiler = [*flags.split(), f"-I{root / 'sdk'}", "-", "-o", program]
     linker = [f"-L{library}", f"-Wl,-rpath,{library}", "-ltenon"]
-    for source in blocks(root / "docs" / "cpp.md", "cpp"):
+    for source in blocks(root / "docs" / f"{language}.md", language):
         subprocess.run(compiler + linker, input=source, text=True, check=True)
         printed = subprocess.check_output(program, cwd=root)
         assert sum(map(float, printed.split())) == pytest.approx(1, abs=0.01)

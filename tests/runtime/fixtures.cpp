@@ -1,11 +1,17 @@
 #include "tests/runtime/fixtures.hpp"
 
 #include <cstdlib>
+#include <dlfcn.h>
 #include <fstream>
 
 namespace tenon::test {
 
 Runtime reference_runtime() { return Runtime({.backends = {"reference"}, .threads = 1}); }
+
+TenonPlugin table_in(const std::filesystem::path& library, uint32_t host_abi_version) {
+  void* entry = dlsym(dlopen(library.c_str(), RTLD_NOW), "tenon_plugin");
+  return *reinterpret_cast<TenonPluginEntry>(entry)(host_abi_version);
+}
 
 Config Mocked::config(std::vector<std::string> backends, int threads) {
   const std::string address = std::to_string(reinterpret_cast<uintptr_t>(&hooks));

@@ -21,6 +21,8 @@ using Slots = std::vector<Slot>;
 inline constexpr int64_t kFree = kFreeDimension;
 
 Runtime reference_runtime();
+// A copy, for a test to alter.
+TenonPlugin table_in(const std::filesystem::path& library, uint32_t host_abi_version);
 
 class Mocked : public testing::Test {
  protected:

@@ -40,6 +40,11 @@ TEST_F(Backends, OneWithoutADeviceIsAnErrorOnlyIfChosen) {
   EXPECT_EQ(info.reason, "no device");
 }
 
+TEST_F(Backends, OnlyTheChosenOnesAreOpened) {
+  hooks.open = [] { FAIL(); };
+  EXPECT_EQ(Runtime(config({})).chosen().back().name, "reference");
+}
+
 TEST_F(Backends, EveryFailedLoadHasItsReason) {
   const TemporaryFolder folder;
   const std::vector<std::filesystem::path> plugins{

@@ -71,6 +71,31 @@ TEST_F(Planner, PlansAgainWhenCreateRefuses) {
   EXPECT_THAT([&] { Session(Runtime(config({"mock"})), negation({1})); }, fails_with("too large"));
 }
 
+TEST_F(Planner, ARefusedPartitionLosesOnlyTheNodesAtFault) {
+  hooks.create = [](const plugin::Graph& graph) {
+    for (int32_t i = 0; i < graph.node_count(); ++i)
+      plugin::require(graph.node(i).op() != TENON_OP_SOFTMAX, "no");
+  };
+  const Plan plan = Session(runtime(), mixed()).prepare({{4}});
+  EXPECT_THAT(backends_of(plan), ElementsAre("mock", "reference", "mock", "mock"));
+  EXPECT_EQ(plan.nodes[3].partition, 2);
+  // The second attempt takes over both of the first one's programs.
+  EXPECT_EQ(hooks.programs_created, 2);
+}
+
+TEST_F(Planner, AFaultInCreateIsAWarningAndLosesTheWholePartition) {
+  hooks.create = [](const plugin::Graph&) { throw std::runtime_error("device lost"); };
+  std::vector<std::string> warnings;
+  Config logged = config();
+  logged.log = [&](TenonLogLevel level, std::string_view text) {
+    if (level == TENON_LOG_WARNING) warnings.emplace_back(text);
+  };
+  const Plan plan = Session(Runtime(logged), mixed()).prepare({{4}});
+  EXPECT_THAT(backends_of(plan), testing::Each("reference"));
+  EXPECT_THAT(plan.nodes[0].refusals.at("mock"), HasSubstr("device lost"));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("'mock' failed to create 4 nodes")));
+}
+
 TEST_F(Planner, AConstantThatCannotBeComputedIsTheModelsFault) {
   const Model model = Model::build({floats("x", {2})}, {"y"}, [](Builder& b, const Values& in) {
     const Value indices = b.constant(std::vector<int32_t>{0, 9}, {2});

@@ -203,5 +203,32 @@ TEST_F(State, IsSharedBySignatures) {
   EXPECT_THAT([&] { session.run({}, "put"); }, fails_with("'put'", "'set', 'get'"));
 }
 
+using BoundOutputs = Mocked;
+
+TEST_F(BoundOutputs, AreWhatThePluginWrites) {
+  const std::vector<Tensor> held{tensor_of(Floats{1, 2})};
+  const std::vector<Tensor> outputs{tensor_of(Floats{0, 0})};
+  hooks.run = [&](const TenonRun& run) {
+    EXPECT_EQ(plugin::host_bytes(run.inputs[0]), held[0].data());
+    EXPECT_EQ(plugin::host_bytes(run.outputs[0]), outputs[0].data());
+  };
+  Session(Runtime(config({"mock"})), negation())
+      .run_into(std::vector<TensorView>{held[0]}, outputs);
+  EXPECT_THAT(values_of(outputs[0]), ElementsAre(-1, -2));
+}
+
+TEST_F(BoundOutputs, OneThatDoesNotFitIsAnErrorAndLeavesTheState) {
+  const Session session(runtime(), accumulator());
+  const Tensor x = tensor_of(Floats{1, 2});
+  const auto run_into = [&](const std::vector<Tensor>& outputs) {
+    return [&, outputs] { session.run_into(std::vector<TensorView>{x}, outputs); };
+  };
+  EXPECT_THAT(run_into({}), fails_with("0 outputs were bound"));
+  EXPECT_THAT(run_into({Tensor(TENON_FLOAT32, {3})}),
+              fails_with("'y0' is float32 [2]", "float32 [3]"));
+  EXPECT_THAT(run_into({Tensor(TENON_INT32, {2})}), fails_with("another type"));
+  EXPECT_THAT(run_floats(session, {1, 2}), ElementsAre(1, 2));
+}
+
 }  // namespace
 }  // namespace tenon::test

@@ -30,7 +30,10 @@ Values Builder::custom(std::string_view name, const Values& inputs, std::string_
       TENON_OP_CUSTOM, TenonCustom{custom->name.c_str(), custom->options.c_str(), options.size()});
   op.custom = custom;
 
-  std::vector<Form> forms = (*state_->custom_shapes)(question(*state_, op, inputs));
+  std::vector<Form> forms;
+  for (const TensorInfo& output : (*state_->custom_shapes)(question(*state_, op, inputs))) {
+    forms.push_back({output.encoding, output.shape});
+  }
   require(forms.size() >= std::max<size_t>(declared.size(), 1),
           "the shape rule of '{}' gives only {} outputs", name, forms.size());
   for (size_t i = 0; i < declared.size(); ++i) {

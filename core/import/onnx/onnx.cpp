@@ -29,10 +29,14 @@ std::vector<TensorInfo> interface_of(const std::vector<Declaration>& declaration
   return infos;
 }
 
-void refuse_unsupported(const std::set<std::string>& unsupported) {
+// The list has the custom operators too, so that one message shows all that stands in the way.
+void refuse_unsupported(const Import& import) {
+  if (import.unsupported.empty()) return;
+  std::set<std::string> unsupported = import.custom_operators;
+  unsupported.insert(import.unsupported.begin(), import.unsupported.end());
   std::string list;
   for (const std::string& item : unsupported) list += (list.empty() ? "" : ", ") + item;
-  require(unsupported.empty(), "the model uses what Tenon does not support: {}", list);
+  fail("the model uses what Tenon does not support: {}", list);
 }
 
 }  // namespace
@@ -58,12 +62,13 @@ Recipe import(std::span<const std::byte> bytes, const std::optional<std::filesys
   Scope scope(progress, draft);
   const Slots inputs = scope.add_inputs(graph);
   const Slots outputs = scope.add_graph(graph, inputs);
-  refuse_unsupported(progress.unsupported);
+  refuse_unsupported(progress);
   entry.function = draft.finish(inputs, outputs);
   return {.format = "onnx",
           .entries = {std::move(entry)},
           .metadata = storage->file.metadata,
-          .storage = storage};
+          .storage = storage,
+          .custom_operators = progress.custom_operators};
 }
 
 std::vector<std::string> supported_operators() {

@@ -1,5 +1,6 @@
 #include "core/import/onnx/scope.hpp"
 
+#include "core/import/onnx/custom.hpp"
 #include "core/import/onnx/operators/table.hpp"
 
 namespace tenon::onnx {
@@ -216,6 +217,8 @@ void Scope::add_node(const Node& node) {
   } else if (const auto row = operator_table().find(step.op); row != operator_table().end()) {
     const Operator& op = *row->second;
     if (check_opset(node, resolved, op.first_opset)) add_operator(op, std::move(resolved));
+  } else if (!node.domain.empty()) {
+    add_custom(std::move(resolved));
   } else {
     import_.unsupported.insert(step.op);
   }
@@ -262,6 +265,21 @@ void Scope::add_operator(const Operator& op, ResolvedNode node) {
     step.inputs.insert(step.inputs.end(), prepared.begin(), prepared.end());
   }
   step.action = giving_every_output(bound(op.lower, facts), facts);
+  draft_.add_step(std::move(step));
+}
+
+void Scope::add_custom(ResolvedNode node) {
+  Step& step = node.step;
+  const std::optional<std::string> options = custom_options(node.facts.attributes);
+  if (!options) {
+    import_.unsupported.insert(step.op);
+    return;
+  }
+  budget().spend(options->size());
+  import_.custom_operators.insert(step.op);
+  step.action = [name = step.op, text = *options](Builder& b, const Values& inputs) {
+    return b.custom(name, inputs, text);
+  };
   draft_.add_step(std::move(step));
 }
 

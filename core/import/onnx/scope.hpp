@@ -16,6 +16,7 @@ struct Import {
   const File& file;
   Budget budget;
   std::set<std::string> unsupported;  // import goes on past these, so that it finds them all
+  std::set<std::string> custom_operators;
 };
 
 // A node whose names and attribute references have been looked up. Its action is yet to be set.
@@ -60,6 +61,7 @@ class Scope {
   void add_node(const Node& node);
   bool check_opset(const Node& node, ResolvedNode& resolved, int64_t first_opset);
   void add_operator(const Operator& op, ResolvedNode node);
+  void add_custom(ResolvedNode node);
   void add_call(const LocalFunction& function, ResolvedNode call);
 
   Import& import_;

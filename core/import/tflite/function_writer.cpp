@@ -1,5 +1,6 @@
 #include "core/import/tflite/function_writer.hpp"
 
+#include <algorithm>
 #include <fmt/core.h>
 #include <optional>
 #include <utility>
@@ -12,6 +13,17 @@ namespace {
 constexpr int kDeepestCall = 64;
 
 Values trim(Builder& b, const Values& padded) { return {compose::trim(b, {padded[0], padded[1]})}; }
+
+// Whether Builder::custom() can stand for the node, which it cannot if the node may update a state.
+bool is_plain_custom(const Subgraph& graph, const FileOperator& node) {
+  const auto is_plain = [&](int32_t index) {
+    if (index == TENON_ABSENT) return true;
+    const FileTensor& tensor = graph.tensors[index];
+    return tensor.unsupported.empty() && tensor.content == Content::kNumbers && !tensor.is_state;
+  };
+  return !node.custom_name.empty() && !node.outputs.empty() &&
+         std::ranges::all_of(node.inputs, is_plain) && std::ranges::all_of(node.outputs, is_plain);
+}
 
 }  // namespace
 
@@ -164,6 +176,7 @@ Bindings FunctionWriter::call(int32_t subgraph, const Bindings& arguments) {
 }
 
 Bindings FunctionWriter::add_operator(Frame& frame, const FileOperator& node) {
+  if (is_plain_custom(frame.graph, node)) return add_custom(frame, node);
   if (std::string why = refusal(frame.graph, node); !why.empty()) {
     import_.unsupported.insert(std::move(why));
     return new_outputs(frame, node);
@@ -178,6 +191,22 @@ Bindings FunctionWriter::add_operator(Frame& frame, const FileOperator& node) {
     case Role::kAssignVariable: return add_variable_operator(frame, node);
     default: return add_lowering(frame, node);
   }
+}
+
+Bindings FunctionWriter::add_custom(Frame& frame, const FileOperator& node) {
+  import_.budget.spend(node.op.options.custom.size());
+  import_.custom_operators.insert(node.custom_name);
+  Bindings outputs = new_outputs(frame, node);
+  Step step{step_name(frame.graph, node), node.custom_name, {}, slots_of(outputs)};
+  for (const Binding& input : read_inputs(frame, node)) step.inputs.push_back(input.slot);
+  step.action = [file = import_.file, &node](Builder& b, const Values& inputs) {
+    const std::span options = node.op.options.custom;
+    return b.custom(node.custom_name, inputs,
+                    {reinterpret_cast<const char*>(options.data()), options.size()},
+                    node.op.outputs);
+  };
+  add_step(std::move(step));
+  return outputs;
 }
 
 Bindings FunctionWriter::add_lowering(Frame& frame, const FileOperator& node) {

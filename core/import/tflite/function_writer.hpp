@@ -22,8 +22,9 @@ struct Import {
   States states;
   Budget& budget;
   std::set<std::string> unsupported;
-  std::vector<int32_t> initializers;  // the subgraphs that CALL_ONCE names
-  int depth = 0;                      // of calls
+  std::set<std::string> custom_operators;  // which the host or a plugin must bring
+  std::vector<int32_t> initializers;       // the subgraphs that CALL_ONCE names
+  int depth = 0;                           // of calls
 };
 
 // What a tensor holds at some point of a function.
@@ -63,6 +64,7 @@ class FunctionWriter {
 
   // These give the operator's outputs.
   Bindings add_operator(Frame& frame, const FileOperator& node);
+  Bindings add_custom(Frame& frame, const FileOperator& node);
   Bindings add_lowering(Frame& frame, const FileOperator& node);
   // In control_flow.cpp.
   Bindings add_if(Frame& frame, const FileOperator& node);

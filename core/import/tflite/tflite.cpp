@@ -90,7 +90,10 @@ Recipe import(std::span<const std::byte> bytes) {
   Import import{file, States(*file), budget};
 
   Recipe recipe{"tflite", write_entries(import), write_initial_state(import), file->metadata, file};
+  recipe.custom_operators = import.custom_operators;
   if (!import.unsupported.empty()) {
+    for (const std::string& name : import.custom_operators)
+      import.unsupported.insert(fmt::format("custom operator \"{}\"", name));
     throw Error(fmt::format("the model needs TFLite operators that Tenon does not support: {}",
                             fmt::join(import.unsupported, "; ")));
   }

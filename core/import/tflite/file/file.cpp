@@ -136,9 +136,11 @@ void identify(FileOperator& node, int32_t code, std::string_view custom_name) {
   node.op.kind = find_operator_kind(code, custom_name);
   if (node.op.kind != nullptr) {
     node.name = node.op.kind->name;
+  } else if (code == kCustomCode) {
+    node.name = fmt::format("custom operator \"{}\"", custom_name);
+    node.custom_name = custom_name;
   } else {
-    node.name = code == kCustomCode ? fmt::format("custom operator \"{}\"", custom_name)
-                                    : fmt::format("builtin operator {}", code);
+    node.name = fmt::format("builtin operator {}", code);
   }
 }
 

@@ -15,6 +15,7 @@
 #ifndef TENON_OPERATORS_H
 #define TENON_OPERATORS_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { TENON_MAX_RANK = 8, TENON_MAX_SPATIAL_RANK = 3 };
@@ -106,7 +107,9 @@ typedef enum TenonOp {
   TENON_OP_GRU,
   /* floats [..., N, 2] as (real, imaginary) -> their discrete Fourier transform, for any N; the
    * inverse divides by N. TenonFourier. */
-  TENON_OP_FOURIER
+  TENON_OP_FOURIER,
+  /* Any inputs, of which the first is present -> what the name's shape rule says. TenonCustom. */
+  TENON_OP_CUSTOM
 } TenonOp;
 
 /* Pads are zeros for a convolution and never win a maximum. The output's size along an axis is
@@ -307,5 +310,14 @@ typedef struct TenonRecurrent {
 typedef struct TenonFourier {
   int32_t inverse;
 } TenonFourier;
+
+/* An operator that Tenon does not define. In a .tflite file `name` is the custom code, and the
+ * options are the node's own bytes. In an .onnx file `name` is "domain.Operator", and the options
+ * are text with a line for each attribute, as "alpha=0.5\naxes=1,2\nmode=edge\n". */
+typedef struct TenonCustom {
+  const char* name;
+  const void* options; /* not aligned; followed by a zero byte, which options_size leaves out */
+  size_t options_size;
+} TenonCustom;
 
 #endif

@@ -3,9 +3,9 @@
  * A plugin is a shared library that exports tenon_plugin(). The host opens it as a backend, asks
  * which nodes it supports, and drives each partition that it assigns through create, setup and run.
  *
- * Structs lead with their size and only grow. No exception, C++ type or allocation's ownership
- * crosses this boundary. Any thread may make any call, and calls may overlap, except that one
- * instance runs on one thread at a time.
+ * Structs lead with their size and only grow: TENON_HAS tells whether the other side's has a field.
+ * No exception, C++ type or allocation's ownership crosses this boundary. Any thread may make any
+ * call, and calls may overlap, except that one instance runs on one thread at a time.
  */
 #ifndef TENON_PLUGIN_H
 #define TENON_PLUGIN_H
@@ -25,6 +25,8 @@ enum {
   TENON_ALIGNMENT = 64, /* of scratch and of cached weights */
   TENON_REASON_SIZE = 512
 };
+
+#define TENON_HAS(Struct, pointer, field) ((pointer)->size > offsetof(Struct, field))
 
 /* The 4-bit types hold two elements a byte, the first in the low bits. They are only constants,
  * read as weights, by CONVERT, or by an operator that moves them. */
@@ -134,6 +136,23 @@ typedef struct TenonHost {
   const void* (*cached_weights)(const TenonGraph* graph, const void* key, size_t key_size,
                                 size_t bytes, TenonStatus (*fill)(void* data, void* weights),
                                 void* data);
+
+  /* During create(): as cached_weights(), for what the plugin must hold itself, such as weights in
+   * a device's memory. The first request for a key calls make(), which gives null on failure.
+   * dispose() follows the last program that asked for the object, and precedes close(). Each opened
+   * backend has its own keys. `bytes` is roughly the object's size. */
+  void* (*cached_object)(const TenonGraph* graph, const void* key, size_t key_size, size_t bytes,
+                         void* (*make)(void* data), void (*dispose)(void* object), void* data);
+
+  /* A cache on disk, for what is slow to compute. Each plugin has its own keys. A key must hold all
+   * that the entry depends on, such as device, driver, source and the contents of any weights;
+   * TenonTensor::constant means nothing in another process. An entry may vanish at any time, but
+   * one that is found is exactly what was stored: load_cached() then calls read(), and otherwise
+   * gives TENON_REFUSED. */
+  TenonStatus (*load_cached)(void* context, const void* key, size_t key_size,
+                             void (*read)(void* data, const void* bytes, size_t size), void* data);
+  void (*store_cached)(void* context, const void* key, size_t key_size, const void* bytes,
+                       size_t size);
 } TenonHost;
 
 typedef struct TenonOption {
@@ -141,10 +160,11 @@ typedef struct TenonOption {
   const char* value;
 } TenonOption;
 
-typedef enum TenonBufferKind { TENON_BUFFER_HOST } TenonBufferKind;
+typedef enum TenonBufferKind { TENON_BUFFER_HOST, TENON_BUFFER_DEVICE } TenonBufferKind;
 
 /* A host buffer starts at (char*)handle + offset and is aligned for its type. It may be the
- * caller's own memory: nothing past its end may be touched. An output overlaps no other buffer. */
+ * caller's own memory: nothing past its end may be touched. An output overlaps no other buffer.
+ * A device buffer starts `offset` bytes into a handle of this backend's TenonMemory. */
 typedef struct TenonBuffer {
   TenonBufferKind kind;
   void* handle;
@@ -176,9 +196,43 @@ typedef struct TenonSupport {
   double seconds; /* an estimate of the node's time; leave it 0 to give none */
 } TenonSupport;
 
+/* What an opened backend says of itself. It comes zeroed, and its text must last until close(). */
+typedef struct TenonProperties {
+  uint32_t size;
+  /* What a partition's run costs besides its nodes: once, and for each byte that goes in or out. */
+  double partition_seconds;
+  double byte_seconds;
+  /* How far one node's result may be from the reference's: as a share of its largest value, where
+   * 0 means that it computes in float32; and in steps of a quantised result. */
+  double float_tolerance;
+  int32_t code_tolerance;
+  const char* device;                  /* the one in use */
+  const char* const* devices;          /* all that it could use, and then a null */
+  const char* const* custom_operators; /* those that custom_shapes() knows, and then a null */
+} TenonProperties;
+
+/* Receives the outputs of a custom operator, in order. */
+typedef struct TenonShapes {
+  uint32_t size;
+  void* context;
+  void (*add_output)(void* context, TenonType type, int32_t rank, const int64_t* dims);
+} TenonShapes;
+
 typedef struct TenonBackend TenonBackend;   /* an opened plugin */
 typedef struct TenonProgram TenonProgram;   /* a compiled partition: immutable, shared */
 typedef struct TenonInstance TenonInstance; /* a program bound to scratch */
+
+/* Memory that stays on a device between runs. Copies start at a handle's first byte, and have
+ * finished when they return, as runs have. A handle is never null, and `bytes` is never 0. */
+typedef struct TenonMemory {
+  uint32_t size;
+  TenonStatus (*allocate)(TenonBackend* backend, size_t bytes, void** handle, TenonReason* reason);
+  void (*deallocate)(TenonBackend* backend, void* handle);
+  TenonStatus (*upload)(TenonBackend* backend, void* handle, const void* from, size_t bytes,
+                        TenonReason* reason);
+  TenonStatus (*download)(TenonBackend* backend, void* handle, void* to, size_t bytes,
+                          TenonReason* reason);
+} TenonMemory;
 
 typedef struct TenonPlugin {
   uint32_t size;
@@ -204,7 +258,20 @@ typedef struct TenonPlugin {
 
   /* Allocates nothing. */
   TenonStatus (*run)(TenonInstance* instance, const TenonRun* run, TenonReason* reason);
+
+  /* The rest may be null. */
+
+  /* Called once, after open(). */
+  void (*describe)(TenonBackend* backend, TenonProperties* properties);
+  /* The shape rule of the custom operators that describe() names. The graph is one such node,
+   * without outputs yet. Any backend may then claim the node. */
+  TenonStatus (*custom_shapes)(TenonBackend* backend, const TenonGraph* graph,
+                               const TenonShapes* shapes, TenonReason* reason);
+  /* With this, each buffer of each run may be of either kind. Without it, all are the host's. */
+  const TenonMemory* memory;
 } TenonPlugin;
+
+typedef const TenonPlugin* (*TenonPluginEntry)(uint32_t host_abi_version);
 
 /* The plugin's table, or null if it cannot serve a host of this ABI version. */
 __attribute__((visibility("default"))) const TenonPlugin* tenon_plugin(uint32_t host_abi_version);

@@ -1,0 +1,2 @@
+tenon_sources(sources .)
+target_sources(tenon PRIVATE ${sources})
