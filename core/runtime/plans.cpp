@@ -49,7 +49,8 @@ void Plans::check_fit() const {
 }
 
 bool Plans::checks_node_overrides() const {
-  return !runtime_->config.node_backends.empty() && !runtime_->config.allow_unknown_nodes;
+  return !runtime_->config.node_backends.empty() && !runtime_->config.allow_unknown_nodes &&
+         !has_checked_node_overrides_;
 }
 
 // `names` are valid too, besides those of the model's steps.
@@ -64,7 +65,7 @@ void Plans::check_node_overrides(std::vector<std::string> names) const {
 }
 
 // Only the graph of a whole model shows every node, and so the overrides that have no effect.
-void Plans::optimize_whole_model(graph::Graph& graph) const {
+void Plans::optimize_whole_model(graph::Graph& graph) {
   check_node_overrides(node_names(graph));
   passes::optimize(graph, model_->weights.constants);
   std::vector<std::string> names = node_names(graph);
@@ -75,6 +76,7 @@ void Plans::optimize_whole_model(graph::Graph& graph) const {
         fmt::format("node '{}' was fused or folded away, so its override has no effect", name);
     log(runtime_->config, TENON_LOG_WARNING, runtime_->config_error(name, note).what());
   }
+  has_checked_node_overrides_ = true;
 }
 
 Site& Plans::site_at(const Position& position) {

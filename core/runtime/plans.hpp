@@ -4,6 +4,7 @@
 // Every site has its own bound, so a loop whose shapes keep changing cannot evict the rest.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -65,11 +66,12 @@ class Plans {
   Site& site_at(const Position& position);
   bool checks_node_overrides() const;
   void check_node_overrides(std::vector<std::string> names) const;
-  void optimize_whole_model(graph::Graph& graph) const;
+  void optimize_whole_model(graph::Graph& graph);
   std::shared_ptr<const Stage> compile(const Site& site, Specialization specialization);
 
   std::shared_ptr<Model::State> model_;
   std::shared_ptr<const Runtime::State> runtime_;
+  std::atomic<bool> has_checked_node_overrides_ = false;
   std::mutex mutex_;  // taken after a site's
   std::map<Position, Site> sites_;
 };

@@ -48,7 +48,7 @@ std::vector<fs::path> bundled_plugins() {
 
 // Boost wraps the loader's own words in its name and a code that does not describe them.
 std::string loader_message(const std::exception& error) {
-  constexpr std::string_view kLead = "(dlerror: ";
+  constexpr std::string_view kLead = "(dlerror system message: ";
   std::string text = error.what();
   const size_t lead = text.find(kLead);
   if (lead == std::string::npos) return text;

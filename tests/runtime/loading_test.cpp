@@ -51,7 +51,7 @@ TEST_F(Backends, EveryFailedLoadHasItsReason) {
       folder.path() / "gone.so", folder.write("libtenon_text.so", std::string(100, 'x')),
       OTHER_ABI_PLUGIN, CORE_LIBRARY};
   const Runtime runtime({.plugins = plugins});
-  EXPECT_THAT(info_of(runtime, "gone").reason, HasSubstr("No such file"));
+  EXPECT_THAT(info_of(runtime, "gone").reason, testing::EndsWith("No such file or directory"));
   EXPECT_THAT(info_of(runtime, "text").reason, HasSubstr("invalid ELF header"));
   EXPECT_THAT(info_of(runtime, "other_abi").reason, HasSubstr("ABI version 1"));
   EXPECT_THAT(info_of(runtime, "libtenon").reason, HasSubstr("does not export tenon_plugin"));
