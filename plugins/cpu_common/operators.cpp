@@ -20,6 +20,11 @@ void check_reshape(const Node& node) {
   check_move(node);
 }
 
+void check_scatter(const Node& node) {
+  require(node.attributes<TenonScatter>().combines == 0, "updates only replace elements");
+  check_move(node);
+}
+
 void check_reals(const Node& node) { require(is_real(node.input(0)), "the kernel takes float32"); }
 
 void check_search(const Node& node) {
@@ -53,6 +58,8 @@ Family family(TenonOp op) {
     case TENON_OP_CONCAT: return {check_move, lower_concat};
     case TENON_OP_BROADCAST: return {check_move, lower_broadcast};
     case TENON_OP_GATHER: return {check_move, lower_gather};
+    case TENON_OP_GATHER_ND: return {check_move, lower_gather_nd};
+    case TENON_OP_SCATTER_ND: return {check_scatter, lower_scatter_nd};
     case TENON_OP_PAD: return {check_pad, lower_pad};
     default: throw plugin::Refusal("no kernel for this operator");
   }

@@ -38,6 +38,8 @@ void lower_broadcast(Lowering& lowering, const Node& node);
 void check_pad(const Node& node);
 void lower_pad(Lowering& lowering, const Node& node);
 void lower_gather(Lowering& lowering, const Node& node);
+void lower_gather_nd(Lowering& lowering, const Node& node);
+void lower_scatter_nd(Lowering& lowering, const Node& node);
 
 // Refuses unless the first input and the output are both real or both codes of one width.
 void check_numbers(const Node& node);

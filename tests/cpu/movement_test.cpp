@@ -27,6 +27,13 @@ TEST(Movement, Broadcast) { expect_matches_reference(drawings::broadcast, kMoves
 
 TEST(Movement, Gather) { expect_matches_reference(drawings::gather, kMoves); }
 
+TEST(Movement, GatherSlices) { expect_matches_reference(drawings::gather_nd, kMoves); }
+
+// Quantised updates never combine.
+TEST(Movement, ScatterSlices) {
+  expect_matches_reference(drawings::scatter_nd, {60, {TENON_INT8, TENON_UINT8}, {1, 2}, 0, 0});
+}
+
 TEST(Movement, AnIndexOutOfRangeFailsOnlyThatRun) {
   const Model model = Model::build(
       {{"x", TENON_FLOAT32, {64, 5, 3}}, {"i", TENON_INT32, {2}}}, {"y"},

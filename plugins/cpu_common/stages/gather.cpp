@@ -1,8 +1,8 @@
 // Gathering along one axis.
 #include <cstring>
-#include <stdexcept>
 
 #include "plugins/cpu_common/operators.hpp"
+#include "plugins/cpu_common/stages/index.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -21,12 +21,7 @@ struct GatherStage {
   void gather(const std::byte* from, const Index* indices, Pointer to) const {
     const size_t block = kBytes != 0 ? kBytes : bytes;
     for (int64_t i = 0; i < count; ++i) {
-      const int64_t index = indices[i];
-      if (index < -size || index >= size) {
-        throw std::out_of_range("node '" + name + "': index " + std::to_string(index) +
-                                " is out of range for an axis of size " + std::to_string(size));
-      }
-      std::memcpy(to + i * block, from + (index < 0 ? index + size : index) * block, block);
+      std::memcpy(to + i * block, from + checked_index(name, indices[i], size) * block, block);
     }
   }
 

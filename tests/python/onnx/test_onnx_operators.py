@@ -1,9 +1,25 @@
 """Seeded one-node models against ONNX Runtime, for what the conformance cases leave out: other
 opsets, mixtures of attributes, and operands that are constants."""
 
+import platform
+
 import numpy as np
 import pytest
-from onnx_graphs import Fed, check_seeds, choose, codes, floats, ints, one_node, sizes
+from onnx_graphs import (
+    Fed,
+    assert_same,
+    check_seeds,
+    choose,
+    codes,
+    floats,
+    ints,
+    model,
+    node,
+    one_node,
+    run_onnxruntime,
+    run_tenon,
+    sizes,
+)
 
 
 def window(rng, rank, dilated=True):
@@ -297,3 +313,15 @@ EARLY_FORMS = [
 @pytest.mark.parametrize(("op", "attributes"), EARLY_FORMS)
 def test_opset_7_agrees_with_onnxruntime(op, attributes):
     check_seeds(lambda rng: one_node(op, floats(rng, 1, 3, 4, 5), opset=7, **attributes))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 build")
+def test_pooling_with_indices_and_unpooling_need_only_cpu_x86():
+    feed = {"x": floats(np.random.default_rng(0), 2, 5, 7, 9)}
+    pooling = {"kernel_shape": [3, 2], "strides": [2, 2]}
+    nodes = [
+        node("MaxPool", ["x"], ["maxima", "indices"], **pooling),
+        node("MaxUnpool", ["maxima", "indices", "shape"], ["y"], **pooling),
+    ]
+    made = model(nodes, feed, ["indices", "y"], {"shape": ints(2, 5, 7, 9)})
+    assert_same(run_tenon(made, feed, backends=["cpu_x86"]), run_onnxruntime(made, feed))
