@@ -68,9 +68,12 @@ void emit_gather(Compiler& compiler, const Node& node) {
       [=](const std::byte* x, const int64_t* indices, std::byte* y) {
         for (int64_t o = 0; o < split.outer; ++o) {
           const int64_t* batch = indices + o / outer_per_batch * picks;
-          for (int64_t i = 0; i < picks; ++i) {
-            const int64_t row = o * split.size + checked_index(batch[i], input, op.axis);
-            y = std::copy_n(x + row * bytes, bytes, y);
+          // Indices that count up, as most of those that prune weights do, are copied at once.
+          for (int64_t i = 0, run = 0; i < picks; i += run) {
+            const int64_t first = checked_index(batch[i], input, op.axis);
+            const int64_t longest = std::min(picks - i, split.size - first);
+            for (run = 1; run < longest && batch[i + run] == first + run;) ++run;
+            y = std::copy_n(x + (o * split.size + first) * bytes, run * bytes, y);
           }
         }
       },
