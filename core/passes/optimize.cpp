@@ -27,8 +27,9 @@ void optimize(graph::Graph& graph, graph::ConstantStore& constants) {
   sweep({common_subexpressions(), merge_movement, simplify_arithmetic, recover_activations,
          recover_normalizations, recover_softmax, fold_affine, fuse_clamps, simplify_windows,
          delay_decoding, fuse_quantization});
-  sweep({reduce_work, move_pointwise, fold_uniform_map, select_early, restack_attention,
-         merge_reshapes, common_prefixes(), keep_weights_quantized, fuse_clamps});
+  sweep({reduce_work, move_pointwise, fold_uniform_map, select_early, pick_before_mapping,
+         restack_attention, merge_reshapes, common_prefixes(), keep_weights_quantized,
+         fuse_clamps});
   order = schedule(state.graph);
   drop_unread_channels(state, order);
 

@@ -105,6 +105,17 @@ TEST(Selection, StaysAfterWhatMixesRowsOrHasOtherUsers) {
             "conv slice conv slice");
 }
 
+TEST(Selection, PrecedesAnIncreasingFunction) {
+  const auto optimized = [](TenonUnaryKind kind, TenonReduceKind reduction) {
+    Workbench b;
+    const Value scores = b.unary(kind, b.input({3, 21}, kUint8), {kInt8});
+    return b.optimize({b.reduce(reduction, slice_axis(b, scores, 1, 1, 20), {1}, true)});
+  };
+  EXPECT_EQ(optimized(TENON_UNARY_SIGMOID, TENON_REDUCE_MAX), "slice reduce.max unary.sigmoid");
+  EXPECT_EQ(optimized(TENON_UNARY_SIGMOID, TENON_REDUCE_MEAN), "unary.sigmoid slice reduce.mean");
+  EXPECT_EQ(optimized(TENON_UNARY_SIN, TENON_REDUCE_MAX), "unary.sin slice reduce.max");
+}
+
 TEST(PointwiseLayers, FollowAnAverage) {
   const auto optimized = [](const Result& result, const Window& window) {
     Workbench b;

@@ -66,6 +66,8 @@ Value move_pointwise(Rewriter& r, const Node& node);
 Value fold_uniform_map(Rewriter& r, const Node& node);
 // Moves a slice or gather of rows ahead of the pointwise layers whose other rows it discards.
 Value select_early(Rewriter& r, const Node& node);
+// Takes extremes, or gathers, before a sigmoid or the like, as over a detector's scores.
+Value pick_before_mapping(Rewriter& r, const Node& node);
 // Gives rank 3, and so no reshape, to all between an attention's two products. A backend can then
 // run them in strips of queries.
 Value restack_attention(Rewriter& r, const Node& node);

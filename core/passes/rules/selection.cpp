@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <ranges>
 
 #include "core/graph/operators/schema.hpp"
+#include "core/passes/rules/codes.hpp"
 #include "core/passes/rules/match.hpp"
 #include "core/passes/rules/rules.hpp"
 #include "core/passes/weights.hpp"
@@ -8,8 +10,10 @@
 namespace tenon::passes {
 namespace {
 
-// How many nodes back a selection looks for a product.
+// How many nodes back a selection looks.
 constexpr int kReach = 8;
+// A function may stay for other users, so its second use must be this many times smaller.
+constexpr int64_t kLeastThinning = 16;
 
 // Whether the node only picks whole rows along its input's last axis, and at most half of them.
 bool selects_rows(const Rewriter& r, const Node& node) {
@@ -53,7 +57,44 @@ bool follows_product(const Rewriter& r, Value x, int reach) {
          (node->op == TENON_OP_BINARY && follows_product(r, input(*node, 1), reach - 1));
 }
 
+// Whether a larger input never gives a smaller result, and is worth not computing.
+bool is_costly_and_increasing(const Node& node) {
+  return is_unary(node, TENON_UNARY_SIGMOID) || is_unary(node, TENON_UNARY_TANH) ||
+         is_unary(node, TENON_UNARY_EXP);
+}
+
+// The nodes from `pick` back to such a function, through reshapes and slices. Empty if none.
+std::vector<const Node*> path_to_function(const Rewriter& r, const Node& pick) {
+  std::vector<const Node*> path{&pick};
+  while (path.size() < kReach) {
+    const Node* next = path.emplace_back(r.producer(input(*path.back())));
+    if (next == nullptr) break;
+    if (is_costly_and_increasing(*next)) return path;
+    const bool moves = next->op == TENON_OP_RESHAPE || next->op == TENON_OP_SLICE;
+    if (!moves || picked_input_count(r, *next) == 0) break;
+  }
+  return {};
+}
+
 }  // namespace
+
+Value pick_before_mapping(Rewriter& r, const Node& node) {
+  const bool picks = node.op == TENON_OP_REDUCE || node.op == TENON_OP_GATHER;
+  if (!picks || picked_input_count(r, node) == 0 ||
+      r.count(output(node)) > r.count(input(node)) / kLeastThinning) {
+    return {};
+  }
+  const std::vector<const Node*> path = path_to_function(r, node);
+  if (path.empty()) return {};
+  const Node& function = *path.back();
+  Value x = input(function);
+  for (const Node* step : path | std::views::reverse | std::views::drop(1)) {
+    Values operands = inputs(*step);
+    operands[0] = x;
+    x = r.remake(*step, *step, operands, {r.encoding(x), r.shape(output(*step))});
+  }
+  return r.remake(function, function, {x}, r.tensor(output(node)));
+}
 
 Value select_early(Rewriter& r, const Node& node) {
   if (!selects_rows(r, node) || !follows_product(r, input(node), kReach)) return {};

@@ -31,15 +31,16 @@ Values suppress(Builder& b, const Call& op, float soft_sigma) {
 }
 
 // Corners [boxes, 4], from offsets to anchors; both of those are (y, x, height, width). The
-// arithmetic runs on rows as long as the number of boxes.
+// arithmetic runs on flat pairs of rows, which fill whole vectors.
 Value decode_boxes(Builder& b, const Call& op, const FlexMap& options) {
   const auto pairs = [&](Value boxes) {
     const Value rows = b.transpose(compose::slice_axis(b, boxes, 1, 0, 4), {1, 0});
-    return compose::split(b, b.convert(rows, TENON_FLOAT32), 0, {2, 2});
+    const int64_t size = 2 * b.dim(rows, 1);
+    return compose::split(b, b.reshape(b.convert(rows, TENON_FLOAT32), {-1}), 0, {size, size});
   };
   const auto unscaled = [&](Value pair, const char* first, const char* second) {
-    return compose::div(b, pair,
-                        b.constant<float>({options.real(first), options.real(second)}, {2, 1}));
+    const Value scales = b.constant<float>({options.real(first), options.real(second)}, {2, 1});
+    return compose::div(b, pair, b.reshape(b.broadcast(scales, {2, b.dim(pair, 0) / 2}), {-1}));
   };
   const Values offset = pairs(compose::squeeze(b, op.input_of_rank(0, 3), Axes{0}));
   const Values anchor = pairs(op.input_of_rank(2, 2));
@@ -48,8 +49,8 @@ Value decode_boxes(Builder& b, const Call& op, const FlexMap& options) {
       b, compose::mul(b, unscaled(offset[0], "y_scale", "x_scale"), anchor[1]), anchor[0]);
   const Value growth = b.unary(TENON_UNARY_EXP, unscaled(offset[1], "h_scale", "w_scale"));
   const Value half = compose::mul(b, growth, compose::mul(b, anchor[1], 0.5));
-  return b.transpose(b.concat({compose::sub(b, centre, half), compose::add(b, centre, half)}, 0),
-                     {1, 0});
+  const Value corners = b.concat({compose::sub(b, centre, half), compose::add(b, centre, half)}, 0);
+  return b.transpose(b.reshape(corners, {4, -1}), {1, 0});
 }
 
 // One entry for each output row.
