@@ -15,7 +15,9 @@ std::string commonest_operators(std::span<const PlannedNode> nodes) {
   std::map<std::string, size_t> counts;
   for (const PlannedNode& node : nodes) ++counts[node.op];
   std::vector<std::pair<std::string, size_t>> ranked(counts.begin(), counts.end());
-  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second; });
+  std::ranges::sort(ranked, [](const auto& a, const auto& b) {
+    return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+  });
   ranked.resize(std::min(ranked.size(), kNamed));
   std::vector<std::string> parts;
   size_t others = nodes.size();

@@ -76,6 +76,7 @@ void Table::print(std::string_view indent) const {
   }
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Stream): the analyser does not follow File's destructor
 std::string read_file(const std::filesystem::path& path) {
   constexpr size_t kChunk = size_t{1} << 16;
   constexpr size_t kLargest = size_t{1} << 32;
@@ -103,5 +104,6 @@ void write_file(const std::filesystem::path& path, std::initializer_list<std::st
   }
   if (std::fclose(file.release()) != 0) fail_on("write", path);
 }
+// NOLINTEND(clang-analyzer-unix.Stream)
 
 }  // namespace tenon::cli

@@ -4,6 +4,7 @@
 #include <bit>
 #include <fmt/core.h>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "frontends/conformance/random.hpp"
@@ -37,10 +38,8 @@ Numbers numbers_of(const Tensor& tensor) {
 }
 
 Shape position_of(int64_t index, Shape shape) {
-  for (auto size = shape.rbegin(); size != shape.rend(); ++size) {
-    const int64_t outer = index / *size;
-    *size = index % *size;
-    index = outer;
+  for (int64_t axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+    index /= std::exchange(shape[axis], index % shape[axis]);
   }
   return shape;
 }

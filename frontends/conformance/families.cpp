@@ -133,6 +133,15 @@ const std::vector<Family>& families() {
 
 std::string_view first_word(std::string_view name) { return name.substr(0, name.find('.')); }
 
+void check_known(const std::string& name) {
+  std::string known;
+  for (const Family& family : families()) {
+    if (first_word(family.name) == first_word(name)) return;
+    known.append(" ").append(family.name);
+  }
+  throw Error("no cases are about '" + name + "'; the families are" + known);
+}
+
 }  // namespace
 
 std::string Case::name() const { return std::string(family->name) + ":" + std::to_string(seed); }
@@ -157,14 +166,7 @@ Drawn Case::draw(bool coarse) const {
 }
 
 std::vector<Case> list_cases(double effort, const std::vector<std::string>& only) {
-  for (const std::string& name : only) {
-    std::string known;
-    for (const Family& family : families()) known += " " + std::string(family.name);
-    if (std::ranges::count(families(), first_word(name),
-                           [](const Family& family) { return first_word(family.name); }) == 0) {
-      throw Error("no cases are about '" + name + "'; the families are" + known);
-    }
-  }
+  std::ranges::for_each(only, check_known);
   std::vector<Case> cases;
   for (const Family& family : families()) {
     if (!only.empty() && std::ranges::count(only, first_word(family.name), first_word) == 0)

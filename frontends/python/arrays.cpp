@@ -113,7 +113,8 @@ nb::object to_array(Tensor tensor) {
 
 Tensor borrow_output(nb::handle value, const std::string& name) {
   PyArrayObject* array = as_array(value);
-  if (!PyArray_Check(value.ptr()) || !PyArray_ISCARRAY(array)) {
+  const bool is_fit = PyArray_Check(value.ptr()) && PyArray_ISCARRAY(array);
+  if (!is_fit) {
     throw Error("output '" + name +
                 "' must be a numpy array that is writable, C-contiguous, aligned and in the "
                 "machine's byte order");

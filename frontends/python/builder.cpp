@@ -31,14 +31,18 @@ constexpr auto kPoolKinds = "max average";
 constexpr auto kPadModes = "constant edge reflect symmetric wrap";
 constexpr auto kPaddings = "explicit same same_lower";
 
-template <class Enum>
-Enum choose(Word word, const char* choices) {
+int position_of(Word word, const char* choices) {
   std::istringstream words(choices);
   std::string choice;
   for (int i = 0; words >> choice; ++i) {
-    if (choice == word) return static_cast<Enum>(i);
+    if (choice == word) return i;
   }
   throw Error("'" + word + "' is not one of: " + choices);
+}
+
+template <class Enum>
+Enum choose(Word word, const char* choices) {
+  return static_cast<Enum>(position_of(word, choices));
 }
 
 TenonReduceKind reduce_kind(Word kind) { return choose<TenonReduceKind>(kind, kReduceKinds); }

@@ -94,7 +94,7 @@ TenonStatus setup(const TenonProgram* program, void* scratch, TenonInstance** in
 bool overlaps_another_run() {
   static std::atomic<int> running = 0;
   const bool was_second = running++ > 0;
-  std::this_thread::sleep_for(20ms);
+  std::this_thread::sleep_for(40ms);
   --running;
   return was_second;
 }

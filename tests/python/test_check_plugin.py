@@ -48,6 +48,15 @@ def test_the_machines_own_plugin_passes(cli):
     assert re.search(r"^conv +\d+/\d+ +.*float32.*int8q", printed, re.M)
 
 
+@pytest.mark.parametrize("name", ["opencl", "vulkan"])
+def test_a_gpu_plugin_passes_a_case_of_each_common_family(cli, tmp_path, monkeypatch, name):
+    if name not in [backend.name for backend in tenon.backends() if backend.available]:
+        pytest.skip(f"{name} has no device here")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    options = ["--effort=0.001", "--only=conv,matmul,pool,binary,softmax", "--json"]
+    assert json.loads(cli("check-plugin", name, *options).stdout)["claimed"] >= 10
+
+
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [

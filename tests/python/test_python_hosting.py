@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
-from small_models import difference
+from small_models import difference, model, node
 
 import tenon
 
@@ -244,6 +244,13 @@ def test_a_custom_operator_in_code():
     session = built(repeated, ROWS, custom_operators=[repeat_operator()])
     assert_array_equal(session.run([ROWS])[0], [(ROWS + 1) * 3] * 2)
     assert session.prepare().nodes[1].backend == "host"
+
+
+def test_a_custom_operator_in_a_file():
+    nodes = [node("Repeat", ["x"], ["y"], domain="my", times=4)]
+    file = model(nodes, {"x": (np.float32, [2, 3])}, {"y": (np.float32, None)}, domains=["my"])
+    session = tenon.Session(file, custom_operators=[repeat_operator()])
+    assert_array_equal(session.run([ROWS])[0], [ROWS] * 4)
 
 
 @pytest.mark.parametrize(
