@@ -14,7 +14,7 @@ struct Rates {
   double partition_seconds;
   double edge_byte_seconds;
 };
-constexpr Rates kHardwareRates{8e10, 1.5e10, 2.5e-6, 2e-5, 8e-11};
+constexpr Rates kHardwareRates{6e10, 1.5e10, 4e-6, 2e-5, 6e-11};
 constexpr Rates kSoftwareRates{1e9, 1e9, 5e-5, 1e-4, 2e-10};
 
 const Rates& rates_of(const DeviceTraits& traits) {
@@ -31,7 +31,7 @@ Backend::Backend(const TenonHost& host, std::span<const TenonOption> options, Op
     : context_(open_context(host, Options::parse(options), open)) {
   if (!context_.options.halves) return;
   require(context_.traits().stores_halves, "the device cannot store fp16");
-  context_.multiplies_matrices = can_multiply_matrices(context_);
+  context_.matrix_order = probe_matrices(context_);
 }
 
 void Backend::check(const Node& node) { check_node(node); }

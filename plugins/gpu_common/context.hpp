@@ -1,13 +1,19 @@
 // What all of an opened backend's programs share.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 
 #include "plugins/gpu_common/buffer_pool.hpp"
 #include "plugins/gpu_common/kernel_cache.hpp"
 #include "plugins/gpu_common/options.hpp"
 
 namespace tenon::gpu {
+
+// For each depth and column of the matrix instruction's B: 4 * the thread that holds the element,
+// plus its place among that thread's.
+using MatrixOrder = std::array<std::array<uint8_t, 8>, 16>;
 
 struct Context {
   Context(const TenonHost& host, Options options, std::unique_ptr<Device> opened)
@@ -23,7 +29,7 @@ struct Context {
   const std::unique_ptr<Device> device;
   mutable KernelCache kernels{*device};
   mutable BufferPool buffers{*device};
-  bool multiplies_matrices = false;  // whether products of halves use the matrix loop
+  std::optional<MatrixOrder> matrix_order;  // if products of halves may use the matrix loop
 };
 
 }  // namespace tenon::gpu

@@ -89,9 +89,11 @@ void Epilogue::add_elementwise(Lowering& lowering, const Node& node) {
   epilogue.launch_alone(lowering);
 }
 
-void Epilogue::add_copy(Lowering& lowering, const View& from, const View& to) {
+void Epilogue::add_copy(Lowering& lowering, const View& from, const View& to,
+                        const std::optional<View>& factors) {
   Epilogue epilogue(to.dims);
   epilogue.assign(epilogue.operand(from));
+  if (factors) epilogue.assign("v * " + epilogue.operand(*factors));
   epilogue.result_ = to;
   epilogue.launch_alone(lowering);
 }
@@ -170,15 +172,13 @@ void Epilogue::launch_alone(Lowering& lowering) {
   std::vector<View> views = operands_;
   views.push_back(result_);
   const Dims dims = merged_dims(views);
-  const int64_t quads = divide_up(dims.back(), 4);
 
   Launch launch("elementwise");
   launch.define("RANK", std::ssize(dims));
   for (size_t axis = 1; axis + 1 < dims.size(); ++axis) {
     launch.divisor(fmt::format("size{}", axis), dims[axis]);
   }
-  launch.divisor("quads", quads);
-  launch.cover(product(dims) / dims.back() * quads);
+  launch.cover_quads(dims);
   attach(launch, dims);
   lowering.add(std::move(launch));
 }

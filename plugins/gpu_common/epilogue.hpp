@@ -30,7 +30,8 @@ class Epilogue {
 
   // Each adds a step that is nothing but an epilogue.
   static void add_elementwise(Lowering& lowering, const Node& node);
-  static void add_copy(Lowering& lowering, const View& from, const View& to);
+  static void add_copy(Lowering& lowering, const View& from, const View& to,
+                       const std::optional<View>& factors = {});
 
  private:
   explicit Epilogue(Dims dims) : dims_(std::move(dims)) {}

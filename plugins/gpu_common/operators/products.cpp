@@ -10,6 +10,8 @@ namespace {
 
 // This many products of centred 8-bit codes cannot overflow 32 bits.
 constexpr int64_t kMaxExactDepth = INT32_MAX / (255 * 255);
+// One thread sums all of a narrow group's filter.
+constexpr int64_t kMaxNarrowDepth = 1 << 14;
 
 bool has_one_matrix(const Node& node) {
   const Tensor weights = node.input(1);
@@ -22,10 +24,9 @@ void pack_weights(Lowering& lowering, const Node& node, bool by_columns, Operand
   Problem& problem = operands.problem;
   const Matrices matrices{problem.batches, problem.depth, problem.width, by_columns};
   operands.is_packed = true;
-  problem.has_fragments =
-      lowering.context.multiplies_matrices && !is_exact(node) && problem.batches == 1;
+  problem.has_fragments = lowering.context.matrix_order && !is_exact(node) && problem.batches == 1;
   if (problem.has_fragments) operands.fragments = pack_fragments(lowering, node, matrices);
-  if (problem.has_panels) operands.b = pack_panels(lowering, node, matrices);
+  operands.b = pack_panels(lowering, node, matrices);
 }
 
 // Whether a depthwise convolution's one reader is a plain pointwise convolution.
@@ -56,21 +57,25 @@ constexpr std::array kSwapLastAxes{0, 1, 3, 2};
 void check_product(const Node& node) {
   const Tensor weights = node.input(1);
   const Tensor bias = node.input(2);
-  if (node.op() != TENON_OP_MATMUL) Window::check(node);
+  const bool is_matmul = node.op() == TENON_OP_MATMUL;
+  const int64_t depth = is_matmul ? node.input(0).dim(-1) : weights.extent(1, weights.rank());
+  if (!is_matmul) {
+    Window::check(node);
+    require(depth <= kMaxNarrowDepth || !NarrowConvolution::suits(node),
+            "the groups are narrow, and their filters have over 16,384 weights");
+  }
+  const TenonQuantization* q = weights.quantization();
   const bool has_codes =
-      weights.quantization() != nullptr &&
-      (is_eight_bit(weights) || (bit_width(weights.type()) == 4 && is_packable(node)));
+      q != nullptr && (is_packable(node) ? bit_width(weights.type()) <= 8
+                                         : is_eight_bit(weights) && q->block_size == 0);
   if (is_real(node.input(0))) {
     require(is_real(node.output()) && (!bias || is_real(bias)), "the bias is not float32");
-    require(is_real(weights) || (has_codes && is_packable(node)),
-            "the weights are neither float32 nor constant codes");
+    require(is_real(weights) || has_codes, "the weights are neither float32 nor small codes");
     return;
   }
   require(is_codes(node.input(0)) && is_codes(node.output()) && has_codes,
           "the operands are neither float32 nor 8-bit codes");
   require(!bias || bias.type() == TENON_INT32, "the bias is not int32");
-  const int64_t depth =
-      node.op() == TENON_OP_MATMUL ? node.input(0).dim(-1) : weights.extent(1, weights.rank());
   require(depth <= kMaxExactDepth, "the sums could overflow 32 bits");
 }
 
@@ -98,33 +103,36 @@ void lower_convolution(Lowering& lowering, const Node& node) {
     pack_weights(lowering, node, true, operands);
   } else {
     operands.b =
-        lowering.input(weights, {1, groups, problem.width, problem.depth}).permuted(kSwapLastAxes);
+        lowering
+            .reshaped(unpacked_weights(lowering, node), {1, groups, problem.width, problem.depth})
+            .permuted(kSwapLastAxes);
   }
   add_product(lowering, node, std::move(operands));
 }
 
 void lower_matmul(Lowering& lowering, const Node& node) {
   const Tensor a = node.input(0);
-  const Tensor b = node.input(1);
   const Tensor y = node.output();
   const bool b_transposed = node.attributes<TenonMatmul>().b_transposed != 0;
   const int64_t batches = has_one_matrix(node) ? 1 : y.extent(0, y.rank() - 2);
   Operands operands{.problem = {batches, y.count() / y.dim(-1) / batches, a.dim(-1), y.dim(-1)},
                     .inner_batches = batches == 1 ? 1 : y.dim(-3)};
-  const auto in_batches = [&](const Tensor& operand) {
-    const Dims dims{batches / operands.inner_batches, operands.inner_batches, operand.dim(-2),
-                    operand.dim(-1)};
-    if (batches == 1) return lowering.input(operand, dims);
+  const auto in_batches = [&](const View& operand) {
+    Dims dims{batches / operands.inner_batches, operands.inner_batches};
+    dims.insert(dims.end(), operand.dims.end() - 2, operand.dims.end());
+    if (batches == 1) return lowering.reshaped(operand, dims);
     Dims repeated = dims_of(y);
     std::copy(dims.begin() + 2, dims.end(), repeated.end() - 2);
-    return lowering.reshaped(lowering.input(operand).broadcast(repeated), dims);
+    return lowering.reshaped(operand.broadcast(repeated), dims);
   };
 
-  operands.a = batches == 1 ? lowering.input(a, {operands.problem.rows, a.dim(-1)}) : in_batches(a);
+  operands.a = batches == 1 ? lowering.input(a, {operands.problem.rows, a.dim(-1)})
+                            : in_batches(lowering.input(a));
   if (is_packable(node)) {
     pack_weights(lowering, node, b_transposed, operands);
   } else {
-    operands.b = b_transposed ? in_batches(b).permuted(kSwapLastAxes) : in_batches(b);
+    operands.b = in_batches(unpacked_weights(lowering, node));
+    if (b_transposed) operands.b = operands.b.permuted(kSwapLastAxes);
   }
   add_product(lowering, node, std::move(operands));
 }

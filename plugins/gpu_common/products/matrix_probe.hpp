@@ -1,12 +1,16 @@
-// The device's matrix instruction. Vulkan leaves open which thread holds which element, and the
-// matrix loop depends on it, so a device must show that it keeps the expected order.
+// The device's matrix instruction. Vulkan leaves open which thread holds which element, so a device
+// must show that it holds A and the sums as kernels/emulated_matrices.kernel does, and how it holds
+// B.
 #pragma once
+
+#include <optional>
 
 #include "plugins/gpu_common/context.hpp"
 
 namespace tenon::gpu {
 
-bool can_multiply_matrices(const Context& context);
+// Nothing if the matrix loop cannot be used.
+std::optional<MatrixOrder> probe_matrices(const Context& context);
 
 // Gives a launch the instruction or its emulation. Returns the quads of shared memory that it
 // takes.

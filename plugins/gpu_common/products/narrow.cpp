@@ -17,13 +17,11 @@ NarrowConvolution::NarrowConvolution(Lowering& lowering, const Node& node)
       completion_(lowering, node) {}
 
 Launch NarrowConvolution::launch() const {
-  const int64_t quads = divide_up(filters_.dims[1], 4);
   Launch launch("narrow");
   completion_.define_sums(launch);
   attach_sum(launch);
   completion_.epilogue.attach(launch);
-  launch.divisor("quads", quads);
-  launch.cover(pixels_ * quads);
+  launch.cover_quads({pixels_, filters_.dims[1]});
   return launch;
 }
 

@@ -20,7 +20,9 @@ int64_t coarse(int64_t size) {
 class Product {
  public:
   Product(Lowering& lowering, const Node& node, Operands operands)
-      : context_(lowering.context), in_(std::move(operands)), completion_(lowering, node) {}
+      : context_(lowering.context), in_(std::move(operands)), completion_(lowering, node) {
+    in_.problem.is_ragged = !source().has_aligned_quads();
+  }
 
   const Problem& problem() const { return in_.problem; }
   // The result as [rows, columns rounded up to quads].
@@ -58,7 +60,7 @@ std::string Product::label() const {
                                                            : "fp32");
   if (in_.window) text += ", " + in_.window->label();
   if (in_.feed) text += ", after " + in_.feed->window().label();
-  if (!source().has_aligned_quads()) text += ", ragged";
+  if (p.is_ragged) text += ", ragged";
   if (!in_.is_packed) text += ", unpacked";
   if (p.has_fragments) text += ", matrices";
   return text;
@@ -163,8 +165,7 @@ Launch Product::merge(const View& partials) const {
   completion_.epilogue.attach(launch);
   launch.reads("partials", partials);
   launch.integer("splits", partials.dims[0]);
-  launch.divisor("quads", partials.dims[2] / 4);
-  launch.cover(partials.dims[1] * partials.dims[2] / 4);
+  launch.cover_quads(padded_dims());
   return launch;
 }
 

@@ -26,12 +26,12 @@ struct Tile {
   int quads = 1;
   int steps = 1;
 
-  int threads() const { return down * across * slices; }
-  int cells() const { return rows * quads; }
-  int height() const { return down * rows; }
-  int width() const { return across * quads * 4; }
+  constexpr int threads() const { return down * across * slices; }
+  constexpr int cells() const { return rows * quads; }
+  constexpr int height() const { return down * rows; }
+  constexpr int width() const { return across * quads * 4; }
   // Of one trip of the loop.
-  int depth() const { return steps * slices * (loop == Loop::kMatrix ? 32 : 4); }
+  constexpr int depth() const { return steps * slices * (loop == Loop::kMatrix ? 32 : 4); }
   // The quads of shared memory that hold a trip's operands.
   int staged_quads() const;
 };
@@ -42,8 +42,8 @@ struct Problem {
   int64_t rows = 0;
   int64_t depth = 0;
   int64_t width = 0;
-  int64_t feed_taps = 0;  // of a depthwise convolution that may be computed along with A
-  bool has_panels = true;
+  int64_t feed_taps = 0;   // of a depthwise convolution that may be computed along with A
+  bool is_ragged = false;  // A's quads are gathered
   bool has_fragments = false;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "plugins/gpu_common/context.hpp"
+
 namespace tenon::gpu {
 namespace {
 
@@ -58,6 +60,18 @@ View multipliers_of(Lowering& lowering, const Node& node) {
 
 }  // namespace
 
+View unpacked_weights(Lowering& lowering, const Node& node) {
+  const Tensor weights = node.input(1);
+  const TenonQuantization* q = weights.quantization();
+  if (is_exact(node) || q == nullptr) return lowering.input(weights);
+  Dims scale_dims(weights.rank(), 1);
+  if (q->count > 1) scale_dims[q->axis] = q->count;
+  const View scales = lowering.table(scale_dims, std::span(q->scales, q->count));
+  View reals = lowering.temporary(dims_of(weights));
+  Epilogue::add_copy(lowering, lowering.input(weights), reals, scales);
+  return reals;
+}
+
 View pack_panels(Lowering& lowering, const Node& node, const Matrices& matrices) {
   const Dims dims{matrices.groups, divide_up(matrices.width, kPanelWidth),
                   round_up(matrices.depth, 4), kPanelWidth};
@@ -70,13 +84,21 @@ View pack_panels(Lowering& lowering, const Node& node, const Matrices& matrices)
 
 View pack_fragments(Lowering& lowering, const Node& node, const Matrices& matrices) {
   const Dims dims{1, divide_up(matrices.width, kPanelWidth), divide_up(matrices.depth, 32), 512};
-  return pack(
-      lowering, node, matrices, Packing::kFragments, dims, [&](int64_t, int64_t column, int64_t k) {
-        // The left half of each quad goes to one instruction, and the right half to the other.
-        const int64_t side = column / 2 % 2;
-        const int64_t within = column % kPanelWidth / 4 * 2 + column % 2;
-        return (column / kPanelWidth * dims[2] + k / 32) * 512 + side * 256 + within * 32 + k % 32;
-      });
+  // Within a panel's step of 32. A thread's eight depths serve two instructions, and the two
+  // halves of its quad of columns two more.
+  std::array<std::array<int, kPanelWidth>, 32> places{};
+  for (int k = 0; k < 32; ++k) {
+    for (int column = 0; column < kPanelWidth; ++column) {
+      const int held = (*lowering.context.matrix_order)[k / 2 % 2 * 8 + k / 8 * 2 + k % 2]
+                                                       [column / 4 * 2 + column % 2];
+      places[k][column] = column / 2 % 2 * 256 + held / 4 * 8 + k / 4 % 2 * 4 + held % 4;
+    }
+  }
+  return pack(lowering, node, matrices, Packing::kFragments, dims,
+              [&](int64_t, int64_t column, int64_t k) {
+                return (column / kPanelWidth * dims[2] + k / 32) * 512 +
+                       places[k % 32][column % kPanelWidth];
+              });
 }
 
 View filters_by_tap(Lowering& lowering, const Node& node) {
@@ -84,7 +106,8 @@ View filters_by_tap(Lowering& lowering, const Node& node) {
   const int64_t width = weights.dim(0);
   const int64_t depth = weights.count() / width;
   if (weights.constant() == 0) {
-    return lowering.input(weights, {width, depth}).permuted(std::array{1, 0});
+    return lowering.reshaped(unpacked_weights(lowering, node), {width, depth})
+        .permuted(std::array{1, 0});
   }
   return pack(lowering, node, {1, depth, width}, Packing::kFilters, {depth, width},
               [&](int64_t, int64_t column, int64_t k) { return k * width + column; });

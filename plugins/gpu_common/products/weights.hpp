@@ -15,6 +15,8 @@ struct Matrices {
 
 inline bool is_exact(const Node& node) { return !is_real(node.input(0)); }
 
+// In their own shape: centred codes for exact sums, and otherwise reals. It may add a step.
+View unpacked_weights(Lowering& lowering, const Node& node);
 // Of constant weights. As [groups, panels, depth rounded up to quads, 16 columns].
 View pack_panels(Lowering& lowering, const Node& node, const Matrices& matrices);
 // As kernels/loop_matrix.kernel says, in a view of [1, panels, steps, 512].
