@@ -45,11 +45,12 @@ struct Subgraph {
 // Sets the operator's kind and name. The custom name matters only with kCustomCode.
 TENON_API void identify(FileOperator& node, int32_t code, std::string_view custom_name);
 
-// Why Tenon cannot run the operator whatever its shapes, as its name and any particulars; or "".
+// Why Tenon cannot run the operator whatever its shapes and plugins, as its name and any
+// particulars; or "".
 TENON_API std::string refusal(const Subgraph& graph, const FileOperator& node);
 
-// For a subgraph whose indices are in range and whose operators all have a lowering. Its inputs
-// take any shape, its states must be among them, and its constants must outlive the recipe.
+// For a subgraph whose indices are in range and that has no control flow or variables. Its
+// inputs take any shape, its states must be among them, and its constants must outlive the recipe.
 TENON_API Recipe make_recipe(Subgraph graph);
 
 // These two give the encoding of a tensor whose type and shape are set, and throw if the parameters

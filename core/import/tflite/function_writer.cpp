@@ -28,6 +28,7 @@ bool is_plain_custom(const Subgraph& graph, const FileOperator& node) {
 }  // namespace
 
 std::string refusal(const Subgraph& graph, const FileOperator& node) {
+  if (node.unsupported.empty() && is_plain_custom(graph, node)) return "";
   if (node.op.kind == nullptr || !node.op.kind->is_supported()) return node.name;
   if (!node.unsupported.empty()) return fmt::format("{} ({})", node.name, node.unsupported);
   const Role role = node.op.kind->role;

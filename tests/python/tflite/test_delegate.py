@@ -168,6 +168,15 @@ def test_leaves_what_the_chosen_backends_refuse(source, tmp_path):
     assert delegated.run([x.data])[0].tolist() == [3, -5]
 
 
+def test_a_custom_operator_is_taken_only_if_a_plugin_brings_it(built_plugin, tmp_path):
+    x = Tensor("float32", [1, 2])
+    model = write(Graph([Operator("frozen.Twice", [x], [Tensor("float32")], b"")]))
+    assert Delegated(model, tmp_path).taken == 0
+    config = tmp_path / "tenon.toml"
+    config.write_text(f'backends = ["frozen"]\nplugins = ["{built_plugin("frozen")}"]\n')
+    assert Delegated(model, tmp_path, config=config).run([x.data])[0].tolist() == [2, 4]
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
