@@ -20,4 +20,10 @@ class Loader {
   void* library_;
 };
 
+// Whether this process was forked from one that had opened a loader. The drivers' threads are then
+// gone, so any call may hang, even one that only releases a handle.
+bool is_forked();
+// Throws a plugin::Refusal if so.
+void require_unforked();
+
 }  // namespace tenon::gpu

@@ -51,12 +51,17 @@ const Api& api();
 void check(cl_int status, const char* action);
 
 struct Release {
-  void operator()(cl_command_queue queue) const { api().clReleaseCommandQueue(queue); }
-  void operator()(cl_context context) const { api().clReleaseContext(context); }
-  void operator()(cl_event event) const { api().clReleaseEvent(event); }
-  void operator()(cl_kernel kernel) const { api().clReleaseKernel(kernel); }
-  void operator()(cl_mem memory) const { api().clReleaseMemObject(memory); }
-  void operator()(cl_program program) const { api().clReleaseProgram(program); }
+  template <class Handle>
+  void operator()(Handle handle) const {
+    if (!gpu::is_forked()) release(handle);
+  }
+
+  static void release(cl_command_queue queue) { api().clReleaseCommandQueue(queue); }
+  static void release(cl_context context) { api().clReleaseContext(context); }
+  static void release(cl_event event) { api().clReleaseEvent(event); }
+  static void release(cl_kernel kernel) { api().clReleaseKernel(kernel); }
+  static void release(cl_mem memory) { api().clReleaseMemObject(memory); }
+  static void release(cl_program program) { api().clReleaseProgram(program); }
 };
 
 template <class Handle>
@@ -66,6 +71,7 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 template <class Handle, class... Parameters, class... Arguments>
 Owned<Handle> create(const char* action, Handle (*function)(Parameters...),
                      Arguments... arguments) {
+  gpu::require_unforked();
   cl_int status = CL_SUCCESS;
   Owned<Handle> handle(function(arguments..., &status));
   check(status, action);

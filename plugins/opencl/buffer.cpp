@@ -34,6 +34,7 @@ class Pinned {
     check(status, "pin memory");
   }
   ~Pinned() {
+    if (gpu::is_forked()) return;
     api().clEnqueueUnmapMemObject(queue_.get(), memory_.get(), bytes_, 0, nullptr, nullptr);
     api().clFinish(queue_.get());
   }

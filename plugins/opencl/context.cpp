@@ -95,6 +95,7 @@ gpu::DeviceTraits traits_of(cl_device_id device, const gpu::DeviceListing& listi
 }  // namespace
 
 Context::Context(std::string_view choice) {
+  gpu::require_unforked();
   const std::vector<cl_device_id> devices = all_devices();
   std::vector<gpu::DeviceListing> listings(devices.size());
   std::ranges::transform(devices, listings.begin(), [](cl_device_id one) {

@@ -66,6 +66,7 @@ cl_int Recording::enqueue() {
 }
 
 void Recording::run() {
+  gpu::require_unforked();
   // What was queued before a failure must end before its buffers can go.
   const cl_int queued = enqueue();
   const cl_int finished = api().clFinish(queue_.get());

@@ -169,7 +169,7 @@ Owned<VkDevice> Adapter::open() const {
       .ppEnabledExtensionNames = kMatrixExtensions.data()};
   VkDevice device = VK_NULL_HANDLE;
   check(api().vkCreateDevice(handle, &info, nullptr, &device), "open the device");
-  return {device, [](VkDevice opened) { api().vkDestroyDevice(opened, nullptr); }};
+  return own(device, [](VkDevice opened) { api().vkDestroyDevice(opened, nullptr); });
 }
 
 }  // namespace tenon::vulkan

@@ -89,6 +89,13 @@ void check(VkResult result, const char* action);
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, std::function<void(Handle)>>;
 
+template <class Handle, class Destroy>
+Owned<Handle> own(Handle handle, Destroy destroy) {
+  return {handle, [destroy](Handle owned) {
+            if (!gpu::is_forked()) destroy(owned);
+          }};
+}
+
 // The list that `query(&count, items)` gives. It is empty if the query fails.
 template <class Item, class Query>
 std::vector<Item> enumerate(const Query& query, const Item& blank = {}) {

@@ -57,6 +57,7 @@ void CommandBuffer::copy(VkBuffer from, VkBuffer to, size_t to_offset, size_t by
 void CommandBuffer::end() { check(api().vkEndCommandBuffer(handle_), "record commands"); }
 
 void CommandBuffer::execute() {
+  gpu::require_unforked();
   VkFence fence = fence_.get();
   check(api().vkResetFences(context_.device(), 1, &fence), "start a run");
   context_.submit(handle_, fence);

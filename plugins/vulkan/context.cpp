@@ -6,6 +6,7 @@ namespace tenon::vulkan {
 namespace {
 
 Owned<VkInstance> make_instance() {
+  gpu::require_unforked();
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pEngineName = "Tenon",
                                       .apiVersion = VK_API_VERSION_1_1};
@@ -16,7 +17,7 @@ Owned<VkInstance> make_instance() {
   plugin::require(result != VK_ERROR_INCOMPATIBLE_DRIVER,
                   "the loader finds no device; is a driver installed?");
   check(result, "start");
-  return {instance, [](VkInstance made) { api().vkDestroyInstance(made, nullptr); }};
+  return own(instance, [](VkInstance made) { api().vkDestroyInstance(made, nullptr); });
 }
 
 }  // namespace

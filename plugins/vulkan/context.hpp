@@ -22,6 +22,7 @@ class Context {
                                         Handle*),
                        void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*),
                        const std::type_identity_t<Info>& info) const {
+    gpu::require_unforked();
     Handle handle = VK_NULL_HANDLE;
     check(make(device(), &info, nullptr, &handle), action);
     return own(handle, destroy);
@@ -30,7 +31,8 @@ class Context {
   template <class Handle>
   Owned<Handle> own(Handle handle,
                     void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*)) const {
-    return {handle, [device = device(), destroy](Handle own) { destroy(device, own, nullptr); }};
+    return vulkan::own(
+        handle, [device = device(), destroy](Handle owned) { destroy(device, owned, nullptr); });
   }
 
   void submit(VkCommandBuffer commands, VkFence fence) const;

@@ -1,6 +1,9 @@
 // Choosing a device, using it from several threads, and surviving its faults.
 #include <future>
 #include <gtest/gtest.h>
+#include <optional>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "tests/gpu/faulty_driver.hpp"
 #include "tests/support/errors.hpp"
@@ -48,6 +51,23 @@ TEST(Device, RunsSessionsAtOnce) {
     }));
   }
   for (auto& thread : threads) thread.get();
+}
+
+TEST(Device, IsRefusedInTheChildOfAFork) {
+  const conformance::Drawn drawn = small_network();
+  std::optional<Session> session(std::in_place, Runtime(gpu_config()), drawn.model);
+  expect_matches_reference(*session, drawn);
+  const pid_t child = fork();
+  if (child == 0) {
+    EXPECT_THAT([&] { session->run({drawn.inputs[0]}); }, fails_with("fork()"));
+    EXPECT_THAT([] { device_for(""); }, fails_with("fork()"));
+    session.reset();
+    _exit(HasFailure() ? 1 : 0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  expect_matches_reference(*session, drawn);
 }
 
 TEST(Device, CopiesInputsWhereMemoryIsNotUnified) {
