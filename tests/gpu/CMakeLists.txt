@@ -15,25 +15,31 @@ foreach(api opencl vulkan)
   endif()
 endforeach()
 
-# Runs the tests with these variables. They fail on any report from a checker, and keep compiled
-# kernels in the build folder.
+# A test that runs with these variables fails on any report from a checker, is skipped without a
+# device, and keeps compiled kernels in the build folder.
 function(set_up_gpu_test name)
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache;${ARGN}"
     FAIL_REGULAR_EXPRESSION "Validation (Error|Warning);Oclgrind - ;OCLGRIND;Kernel: +[a-z_]+_kernel"
-    SKIP_REGULAR_EXPRESSION "Skipping every test")
+    SKIP_REGULAR_EXPRESSION "there is no backend;is bundled in;is not available")
 endfunction()
 
-set_up_gpu_test(gpu TENON_TEST_GPU=vulkan VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-                VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
-
-# PoCL takes half a second over each kernel, and twice that if it also specialises it.
-add_test(NAME gpu_opencl COMMAND gpu_test)
-set_up_gpu_test(gpu_opencl TENON_TEST_GPU=opencl TENON_TEST_EFFORT=0.25
-                POCL_WORK_GROUP_SPECIALIZATION=0)
-
-# Without Oclgrind the loader finds no driver, and the tests are skipped.
+set(vulkan TENON_TEST_GPU=vulkan VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+    VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
+# Without Oclgrind the loader finds no driver.
 find_library(OCLGRIND_DRIVER oclgrind-rt-icd PATH_SUFFIXES oclgrind)
+set(oclgrind TENON_TEST_GPU=opencl OCL_ICD_VENDORS=${OCLGRIND_DRIVER} OCLGRIND_DATA_RACES=1
+    OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_CHECK_API=1)
+# PoCL takes half a second over each kernel, and twice that if it also specialises it.
+set(opencl TENON_TEST_GPU=opencl TENON_TEST_EFFORT=0.25 POCL_WORK_GROUP_SPECIALIZATION=0)
+
+set_up_gpu_test(gpu ${vulkan})
 add_test(NAME gpu_oclgrind COMMAND gpu_test)
-set_up_gpu_test(gpu_oclgrind TENON_TEST_GPU=opencl OCL_ICD_VENDORS=${OCLGRIND_DRIVER}
-                OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_CHECK_API=1)
+set_up_gpu_test(gpu_oclgrind ${oclgrind})
+add_test(NAME gpu_opencl COMMAND gpu_test)
+set_up_gpu_test(gpu_opencl ${opencl})
+
+add_test(NAME gpu_conformance_vulkan COMMAND tenon_cli check-plugin vulkan --effort 0.2)
+set_up_gpu_test(gpu_conformance_vulkan ${vulkan})
+add_test(NAME gpu_conformance_opencl COMMAND tenon_cli check-plugin opencl --effort 0.02)
+set_up_gpu_test(gpu_conformance_opencl ${opencl})

@@ -2,7 +2,7 @@
 
 #include <cmath>
 #include <cstdlib>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "frontends/conformance/deviation.hpp"
 
@@ -20,6 +20,7 @@ class Devices : public testing::Environment {
     try {
       gpu_runtime();
     } catch (const Error& error) {
+      ASSERT_THAT(error.what(), testing::ContainsRegex("is not available|there is no backend"));
       GTEST_SKIP() << "Skipping every test: " << error.what();
     }
   }
