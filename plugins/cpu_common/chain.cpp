@@ -32,9 +32,9 @@ Operand broadcast_operand(Lowering& lowering, const Tensor& tensor, const Tensor
 
 }  // namespace
 
-Chain::Chain(const Tensor& tensor) : result_(tensor), codes_(codes_of(tensor)) {}
+Chain::Chain(const Tensor& tensor) : origin_(tensor), result_(tensor), codes_(codes_of(tensor)) {}
 
-Chain::Chain(const Node& node) { conclude(node); }
+Chain::Chain(const Node& node) : origin_(node.output()) { conclude(node); }
 
 void Chain::check(const Node& node) {
   const Tensor x = node.input(0);

@@ -55,6 +55,8 @@ class Chain {
   // Makes the lanes whole codes, if the result is codes.
   void settle();
 
+  // The tensor that the lanes hold at first.
+  const Tensor& origin() const { return origin_; }
   const Tensor& result() const { return result_; }
   const std::vector<Link>& links() const { return links_; }
   const std::vector<Operand>& operands() const { return operands_; }
@@ -74,6 +76,7 @@ class Chain {
   void append_binary(Lowering& lowering, const Node& node);
   Link binary_link(Lowering& lowering, const Node& node, float factor);
 
+  Tensor origin_;
   Tensor result_;
   numerics::Codes codes_;
   bool settled_ = true;  // the lanes are whole codes, or floats

@@ -216,6 +216,7 @@ struct WindowArgs {
   int32_t pixels;
   int32_t channels;
   int32_t zero;
+
   const float* weights;  // [vector][line][tap][lane]
   const float* start;
   Scaling scaling;
@@ -248,6 +249,16 @@ struct StreamArgs {
   Storage storage;
   int32_t zero;
   Sink sink;
+};
+
+// output[i] = offset + the table's entry for the low byte of input[i], for `count` codes. Within
+// each half of the table, entry k is stored as its exclusive or with entry k - 16.
+struct TableArgs {
+  const std::byte* input;
+  Pointer output;
+  int64_t count;
+  const uint8_t* table;
+  int16_t offset;  // 0 for bytes
 };
 
 // For each of several layers, plain products of evenly spaced pixels and one panel's weights
@@ -361,6 +372,7 @@ struct KernelSet {
   // table[i] = first + i * step
   void (*sequence)(Pointer* table, Pointer first, ptrdiff_t step, int64_t count);
   void (*stream)(const StreamArgs&);
+  void (*map_codes)(const TableArgs&);
   // sums[p] = the sum of the first `bytes` bytes of each of the pixel's segments
   void (*sum_inputs)(const GemmArgs&, size_t bytes, int32_t* sums);
   void (*reduce)(const ReduceArgs&);

@@ -6,14 +6,26 @@
 namespace tenon::cpu {
 namespace {
 
+constexpr size_t kMostKeptBytes = 6 << 20;
+
 size_t padded(size_t bytes) {
   return round_up(static_cast<int64_t>(bytes + kSlack), TENON_ALIGNMENT);
 }
 
 // First fit, so that the same low addresses are used again while they are still in cache.
+//
+// A core is slow to write where another has just read. Buffers of one size are cut into the same
+// bands, so with several workers, up to `most_kept` bytes of blocks wait for a buffer of their
+// size.
 class Heap {
  public:
+  explicit Heap(size_t most_kept) : room_to_keep_(most_kept) {}
+
   size_t take(size_t bytes) {
+    if (const auto kept = kept_.extract(bytes)) {
+      room_to_keep_ += bytes;
+      return kept.mapped();
+    }
     const auto gap = std::ranges::find_if(
         gaps_, [bytes](const auto& free) { return free.second - free.first >= bytes; });
     const auto [offset, end] = *gap;
@@ -24,6 +36,10 @@ class Heap {
   }
 
   void give_back(size_t offset, size_t bytes) {
+    if (bytes <= room_to_keep_) {
+      room_to_keep_ -= bytes;
+      return static_cast<void>(kept_.emplace(bytes, offset));
+    }
     size_t end = offset + bytes;
     if (const auto after = gaps_.extract(end)) end = after.mapped();
     const auto next = gaps_.lower_bound(offset);
@@ -35,6 +51,8 @@ class Heap {
 
  private:
   std::map<size_t, size_t> gaps_{{0, SIZE_MAX}};  // begin -> end
+  std::multimap<size_t, size_t> kept_;            // bytes -> offset
+  size_t room_to_keep_;
   size_t peak_ = 0;
 };
 
@@ -52,7 +70,7 @@ MemoryPlan plan_memory(const Pipeline& pipeline, const Dataflow& flow, const Sch
   }
 
   MemoryPlan plan{std::vector<size_t>(pipeline.buffers.size())};
-  Heap heap;
+  Heap heap(schedule.workers() > 1 ? kMostKeptBytes : 0);
   for (const Group& group : schedule.groups) {
     size_t used = 0;
     for (int32_t stage = group.first_stage; stage <= group.last_stage; ++stage) {

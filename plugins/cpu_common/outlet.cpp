@@ -45,6 +45,8 @@ Outlet::Outlet(const KernelSet& kernels, Stage& stage, Chain chain, const Map& r
         return RowRange{operand.row(rows.begin), operand.row(rows.end - 1) + 1};
       });
     }
+    // In rows of one pixel, the next pixel is the next row.
+    if (result.width == 1) operand.by_column = operand.by_row;
     operands_.push_back(operand);
   }
 }
@@ -58,11 +60,11 @@ bool Outlet::can_fold(const Chain& chain, const Map& result) {
 int64_t Outlet::run_end(const Job& job, int64_t y) const {
   int64_t end = job.outputs[0].run_end(y, job.rows.end);
   for (const View* view = job.inputs + first_operand_; const Operand& operand : operands_) {
-    if (operand.by_image && operand.by_row) {
-      end = view->run_end(y, end);
-    } else if (operand.by_row) {
+    if (operand.by_row != operand.by_column) {
       end = y + 1;
-    } else if (operand.by_image) {
+    } else if (operand.by_row && operand.by_image) {
+      end = view->run_end(y, end);
+    } else if (operand.by_row || operand.by_image) {
       end = std::min(end, round_up(y + 1, operand.image_rows));
     }
     ++view;

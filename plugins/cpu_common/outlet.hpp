@@ -52,8 +52,7 @@ class Outlet {
     for (size_t slot = 0; slot < slots(); ++slot) std::fill_n(table + slot * stride, count, dump);
   }
 
-  // The end of the rows from y on that are one run of pixels in the result and in each operand
-  // that has rows, with no operand changing its image.
+  // The end of the rows from y on whose pixels are evenly spaced in the result and in each operand.
   int64_t run_end(const Job& job, int64_t y) const;
 
   // An estimate for one vector.

@@ -21,7 +21,7 @@ Program::Program(const plugin::Graph& graph, const TenonHost& host, const Machin
   const Dataflow flow(pipeline_);
   schedule_ = make_schedule(flow, machine, tuning, host.thread_count);
   memory_ = plan_memory(pipeline_, flow, schedule_);
-  for (const Group& group : schedule_.groups) workers_ = std::max(workers_, group.tasks.size());
+  workers_ = schedule_.workers();
 }
 
 std::unique_ptr<Instance> Program::setup(std::byte* scratch) const {
@@ -54,7 +54,7 @@ Instance::Instance(const Program& program, Pointer scratch) : program_(program),
   }
   size_t tasks = 0;
   for (const Group& group : program.schedule_.groups) tasks += group.tasks.size();
-  if (program.workers_ > 1) claims_ = std::vector<Counter>(tasks);
+  if (program.workers_ > 1) marks_ = std::vector<Mark>(tasks);
 }
 
 Pointer Instance::worker_memory(size_t worker) const {
@@ -76,7 +76,7 @@ void Instance::run(const TenonRun& run) {
     return;
   }
   ++run_number_;
-  finished_.value = 0;
+
   const TenonHost& host = program_.host_;
   host.run_workers(
       host.context, static_cast<int32_t>(program_.workers_),
@@ -84,34 +84,44 @@ void Instance::run(const TenonRun& run) {
   if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
+// A task's mark has a cache line to itself, and passing a line between cores can take a quarter of
+// a microsecond. So a worker asks for its next mark ahead, and looks at another's only to wait for
+// it.
 void Instance::work(size_t worker) {
-  size_t first = 0;
+  const uint64_t claimed = 2 * run_number_;
+  std::span<Mark> previous;
+  Mark* next = marks_.data();
   for (const Group& group : program_.schedule_.groups) {
     const size_t count = group.tasks.size();
+    const std::span<Mark> marks(std::exchange(next, next + count), count);
     // The caller is always there, and has the data that a lone task follows on from.
     const bool takes_part = count > 1 || worker == 0;
-    if (takes_part) wait_for(first);
+    if (takes_part) wait_for(previous);
+    previous = marks;
     for (size_t turn = 0; takes_part && turn < count; ++turn) {
       const size_t index = (worker + turn) % count;
-      std::atomic<uint64_t>& claim = claims_[first + index].value;
-      if (claim.load(std::memory_order_relaxed) == run_number_ ||
-          claim.exchange(run_number_, std::memory_order_relaxed) == run_number_) {
+      std::atomic<uint64_t>& mark = marks[index].value;
+      uint64_t seen = mark.load(std::memory_order_relaxed);
+      if (seen >= claimed ||
+          !mark.compare_exchange_strong(seen, claimed, std::memory_order_relaxed))
         continue;
-      }
+      if (&group != &program_.schedule_.groups.back() && worker < (&group)[1].tasks.size())
+        __builtin_prefetch(next + worker, 1);
       try {
         if (!failed_.load(std::memory_order_relaxed)) run_task(group.tasks[index], worker);
       } catch (...) {
         if (!failed_.exchange(true)) failure_ = std::current_exception();
       }
-      finished_.value.fetch_add(1, std::memory_order_release);
+      mark.store(claimed + 1, std::memory_order_release);
     }
-    first += count;
   }
 }
 
-void Instance::wait_for(uint64_t finished) const {
-  for (int64_t spins = 0; finished_.value.load(std::memory_order_acquire) < finished; ++spins) {
-    spins < kSpinsBeforeYield ? program_.machine_.relax() : std::this_thread::yield();
+void Instance::wait_for(std::span<const Mark> marks) const {
+  int64_t spins = 0;
+  for (const Mark& mark : marks) {
+    while (mark.value.load(std::memory_order_acquire) <= 2 * run_number_)
+      ++spins < kSpinsBeforeYield ? program_.machine_.relax() : std::this_thread::yield();
   }
 }
 

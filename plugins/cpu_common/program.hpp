@@ -40,7 +40,9 @@ class Instance {
   void run(const TenonRun& run);
 
  private:
-  struct alignas(64) Counter {
+  // Twice the number of the last run in which a task was claimed, and 1 more once it has ended.
+  // Processors fetch cache lines in pairs.
+  struct alignas(2 * kLineBytes) Mark {
     std::atomic<uint64_t> value{0};
   };
   // A view of one of the caller's buffers, which may move from run to run.
@@ -54,7 +56,7 @@ class Instance {
   void work(size_t worker);
   void run_task(const Task& task, size_t worker);
   void record(const Strip& strip, const Task& task, size_t worker, int64_t begin_ns) const;
-  void wait_for(uint64_t finished) const;
+  void wait_for(std::span<const Mark> marks) const;
 
   const Program& program_;
   Pointer scratch_;
@@ -63,8 +65,7 @@ class Instance {
   std::vector<Binding> bindings_;
   const TenonRun* run_ = nullptr;
   uint64_t run_number_ = 0;
-  std::vector<Counter> claims_;  // for each task, the last run in which it was claimed
-  Counter finished_;             // tasks of this run
+  std::vector<Mark> marks_;  // for each task
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
 };

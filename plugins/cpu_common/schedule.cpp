@@ -90,6 +90,12 @@ class Band {
 
 }  // namespace
 
+size_t Schedule::workers() const {
+  size_t most = 1;
+  for (const Group& group : groups) most = std::max(most, group.tasks.size());
+  return most;
+}
+
 Schedule make_schedule(const Dataflow& flow, const Machine& machine, const Tuning& tuning,
                        int threads) {
   Schedule schedule{{}, std::vector<int64_t>(flow.lifetimes.size())};

@@ -35,6 +35,9 @@ struct Schedule {
   std::vector<Group> groups;
   // For each buffer: if not 0, each task holds it in a ring of its own, of this many rows.
   std::vector<int64_t> ring_rows;
+
+  // The most tasks of any group.
+  size_t workers() const;
 };
 
 Schedule make_schedule(const Dataflow& flow, const Machine& machine, const Tuning& tuning,

@@ -17,6 +17,7 @@ using F = float __attribute__((vector_size(32)));
 using I = int32_t __attribute__((vector_size(32)));
 using U = uint32_t __attribute__((vector_size(32)));
 using W = int16_t __attribute__((vector_size(32)));
+using B = int8_t __attribute__((vector_size(32)));
 
 inline F fma(F a, F b, F c) { return _mm256_fmadd_ps(a, b, c); }
 inline F lesser(F a, F b) { return _mm256_min_ps(a, b); }
@@ -41,6 +42,9 @@ inline F look_up(const float* table, I index) {
   return _mm256_i32gather_ps(table, __m256i(index), 4);
 }
 
+inline B shuffle_bytes(const uint8_t* row, B index) {
+  return B(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_half(row)), __m256i(index)));
+}
 inline uint32_t nonzero_lanes(I x) { return _mm256_movemask_ps(__m256(x == 0)) ^ 0xFF; }
 
 inline W dot_byte_pairs(I inputs, I weights) {

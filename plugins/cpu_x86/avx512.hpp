@@ -18,6 +18,7 @@ using F = float __attribute__((vector_size(64)));
 using I = int32_t __attribute__((vector_size(64)));
 using U = uint32_t __attribute__((vector_size(64)));
 using W = int16_t __attribute__((vector_size(64)));
+using B = int8_t __attribute__((vector_size(64)));
 
 inline F fma(F a, F b, F c) { return _mm512_fmadd_ps(a, b, c); }
 inline F lesser(F a, F b) { return _mm512_min_ps(a, b); }
@@ -43,6 +44,9 @@ inline F look_up(const float* table, I index) {
   return _mm512_i32gather_ps(__m512i(index), table, 4);
 }
 
+inline B shuffle_bytes(const uint8_t* row, B index) {
+  return B(_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_epi8(row)), __m512i(index)));
+}
 inline uint32_t nonzero_lanes(I x) { return _mm512_test_epi32_mask(__m512i(x), __m512i(x)); }
 
 inline W dot_byte_pairs(I inputs, I weights) {

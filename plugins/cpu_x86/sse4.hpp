@@ -18,6 +18,7 @@ using F = float __attribute__((vector_size(16)));
 using I = int32_t __attribute__((vector_size(16)));
 using U = uint32_t __attribute__((vector_size(16)));
 using W = int16_t __attribute__((vector_size(16)));
+using B = int8_t __attribute__((vector_size(16)));
 
 inline F fma(F a, F b, F c) { return a * b + c; }
 inline F lesser(F a, F b) { return _mm_min_ps(a, b); }
@@ -42,6 +43,10 @@ inline F look_up(const float* table, I index) {
   return F{table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
 }
 
+inline B shuffle_bytes(const uint8_t* row, B index) {
+  return B(
+      _mm_shuffle_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(row)), __m128i(index)));
+}
 inline uint32_t nonzero_lanes(I x) { return _mm_movemask_ps(__m128(x == 0)) ^ 0xF; }
 
 inline W dot_byte_pairs(I inputs, I weights) {

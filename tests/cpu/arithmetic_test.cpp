@@ -1,6 +1,8 @@
 // Elementwise operators, pooling, resizing and reductions against the reference.
 #include <gtest/gtest.h>
 
+#include <tenon/compose.hpp>
+
 #include "tests/cpu/trials.hpp"
 
 namespace tenon::test {
@@ -91,6 +93,22 @@ TEST(Resize, ThenSearchOfChannels) {
                                                 sketch.chance())};
       },
       {30});
+}
+
+TEST(Elementwise, FunctionsOfOneCodeAsTables) {
+  expect_matches_reference(
+      [](Sketch& sketch) {
+        Builder& builder = sketch.builder;
+        const Value whole = sketch.input({1, 18, 15, sketch.channels() + 1});
+        const Value x = sketch.chance()
+                            ? whole
+                            : compose::slice_axis(builder, whole, 3, 1, builder.dim(whole, 3));
+        const auto kind = sketch.pick({TENON_UNARY_SIGMOID, TENON_UNARY_TANH, TENON_UNARY_GELU});
+        const Value y = builder.unary(kind, x, sketch.result());
+        return Values{sketch.chance() ? y
+                                      : builder.binary(TENON_BINARY_MUL, x, y, sketch.result())};
+      },
+      {20, {TENON_INT8, TENON_UINT8}});
 }
 
 TEST(Softmax, AnyBeta) {

@@ -52,6 +52,8 @@ TEST(Math, ErrorsAreAsStated) {
   EXPECT_LE(worst_error(TENON_UNARY_TANH, ulp), 8);
   EXPECT_LE(worst_error(TENON_UNARY_ERF, ulp), 16);
   EXPECT_LE(worst_error(TENON_UNARY_GELU, size_of_x), 4e-7);
+  const auto size_in_tail = [](double x, double exact) { return x < -6 ? 1 : std::abs(exact); };
+  EXPECT_LE(worst_error(TENON_UNARY_GELU, size_in_tail), 6e-4);
   EXPECT_LE(worst_error(TENON_UNARY_GELU_TANH, size_of_x), 4e-7);
 }
 

@@ -88,6 +88,18 @@ TEST(Recurrent, LstmAndGru) {
       {20, {TENON_FLOAT32}});
 }
 
+TEST(Epilogue, MasksBroadcastAlongAnyAxes) {
+  expect_matches_reference(
+      [](Sketch& sketch) {
+        const Value x = sketch.input({2, 3, sketch.pick({1, 4}), 5});
+        const Value y = sketch.builder.matmul(x, sketch.constant({5, 9}, TENON_FLOAT32), {}, false);
+        Shape shape = sketch.builder.shape(y);
+        for (int axis = 0; axis < 3; ++axis) shape[axis] = sketch.chance() ? shape[axis] : 1;
+        return Values{sketch.builder.binary(TENON_BINARY_ADD, y, sketch.input(shape))};
+      },
+      {40, {TENON_FLOAT32}});
+}
+
 TEST(Epilogue, LongFormulasGatesAndMasks) {
   expect_matches_reference(
       [](Sketch& sketch) {

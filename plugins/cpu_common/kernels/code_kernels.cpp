@@ -1,6 +1,7 @@
 // Lists the kernels that multiply codes.
 #include "plugins/cpu_common/kernels/skipping.hpp"
 #include "plugins/cpu_common/kernels/small_weights.hpp"
+#include "plugins/cpu_common/kernels/table.hpp"
 #include "plugins/cpu_common/kernels/window.hpp"
 #include "plugins/cpu_common/kernels/winograd.hpp"
 
@@ -31,6 +32,7 @@ template <class Code>
 void add_kernels(KernelSet& set) {
   TypedKernels& kernels = set.typed.entries[static_cast<int>(kStorageOf<Code>)];
   set.codes = kStorageOf<Code>;
+  set.map_codes = map_codes<Code>;
   add_gemm_kernels<Code>(kernels);
   add_skipping_kernels<Code>(kernels);
   add_window_kernels<Code>(kernels);

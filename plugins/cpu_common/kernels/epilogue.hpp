@@ -14,37 +14,45 @@ inline Pointer place(const LineSink& sink, int slot, int pixel, int i) {
   return sink.first[slot] + pixel * sink.step[slot] + i * sink.step[slot];
 }
 
-// Most epilogues are one of a few short ones. A light tile spends a fifth of its time on telling
-// steps apart, so the commonest tiles are compiled for each of these too.
+// Most epilogues are one of a few short ones. A light tile spends a fifth of its time on walking a
+// list of steps, so the commonest tiles are compiled for each of these too.
 enum class Ending : uint8_t {
   kAnySteps,
-  kWords,    // the sums as they are
-  kBounded,  // floats, clamped; from codes, also scaled and rounded
-  kCodes,    // scaled, within bounds that fit 16 bits
+  kClamp,       // from floats: perhaps a clamp
+  kActivation,  // from floats: perhaps a residual, and then perhaps a clamp, PReLU or hard-swish
+  kSums,        // from codes: as they are
+  kCentred,     // from codes: scaled and rounded, as floats
+  kCodes,       // from codes: scaled, perhaps with a residual, within bounds that fit 16 bits
 };
 
 // Calls body.operator()<ending>() for a kernel that reads elements of type In.
 template <class In, class Body>
 void with_ending(const Epilogue& epilogue, const Scaling& scaling, const Body& body) {
-  const bool is_empty = epilogue.step_count == 0;
-  const auto is_only = [&](StepKind kind) {
-    return epilogue.step_count == 1 && epilogue.steps->kind == kind;
-  };
+  const Step* step = epilogue.steps;
+  const Step* const end = step + epilogue.step_count;
+  const auto skip = [&](StepKind kind) { return step != end && step->kind == kind && ++step; };
   if constexpr (kIsFloat<In>) {
-    if (is_empty) return body.template operator()<Ending::kWords>();
-    if (is_only(StepKind::kClamp)) return body.template operator()<Ending::kBounded>();
+    if (step == end || (step + 1 == end && step->kind == StepKind::kClamp))
+      return body.template operator()<Ending::kClamp>();
+    skip(StepKind::kAddMap);
+    static_cast<void>(skip(StepKind::kClamp) || skip(StepKind::kPrelu) ||
+                      skip(StepKind::kHardSwish));
+    if (step == end) return body.template operator()<Ending::kActivation>();
   } else if (epilogue.storage == Storage::kInt32) {
-    return body.template operator()<Ending::kWords>();
-  } else if (scaling.high_bias == nullptr) {
-    const bool stores_floats = epilogue.storage == Storage::kFloat;
-    const bool bounds_are_words = epilogue.low >= INT16_MIN && epilogue.high <= INT16_MAX;
-    if (is_empty && !stores_floats && bounds_are_words)
+    return body.template operator()<Ending::kSums>();
+  } else if (scaling.high_bias == nullptr && epilogue.storage == Storage::kFloat) {
+    if (skip(StepKind::kRound) && step == end) return body.template operator()<Ending::kCentred>();
+  } else if (scaling.high_bias == nullptr && epilogue.low >= INT16_MIN &&
+             epilogue.high <= INT16_MAX) {
+    if (step == end || (skip(StepKind::kRound) && skip(StepKind::kAddCodes) && step == end))
       return body.template operator()<Ending::kCodes>();
-    if (is_only(StepKind::kRound) && stores_floats)
-      return body.template operator()<Ending::kBounded>();
   }
   body.template operator()<Ending::kAnySteps>();
 }
+
+struct Unchanged {
+  F operator()(F v, int /*i*/, int /*j*/) const { return v; }
+};
 
 // kRows pixels from `pixel` on, by kVectors vectors of a panel's channels.
 template <int kRows, int kVectors, bool kNarrow, class Places = Sink>
@@ -78,9 +86,8 @@ struct Tile {
   }
 
   // For lanes whose bits are int32 sums.
-  template <Ending kEnding = Ending::kAnySteps>
   void scale_sums(const Scaling& scaling) {
-    if (kEnding != Ending::kAnySteps || scaling.high_bias == nullptr) {
+    if (scaling.high_bias == nullptr) {
       each([&](F& v, int, int) { v = to_float(I(v)); });
     } else {
       // The first addition is exact, so the whole sum is rounded once.
@@ -92,16 +99,40 @@ struct Tile {
     each([&](F& v, int, int j) { v *= load(scaling.scales + channel(j)); });
   }
 
-  void clamp_to(const Step& step) {
-    each([&, low = splat(step.a), high = splat(step.b)](F& v, int, int) {
-      v = clamp(v, low, high);
-    });
+  // Steps as functions of (vector, i, j).
+  auto clamper(const Step& step) const {
+    return
+        [low = splat(step.a), high = splat(step.b)](F v, int, int) { return clamp(v, low, high); };
+  }
+  auto prelu(const Step& step) const {
+    return [this, slopes = step.values](F v, int, int j) {
+      return by_sign(v, v * load(slopes + channel(j)), v);
+    };
+  }
+  auto adder(const Step& step) const {
+    return [this, &step](F v, int i, int j) { return v + fetch<float>(operand(step, i), j); };
   }
 
-  void round_to(const Step& step) {
-    each([&, low = splat(step.a), high = splat(step.b)](F& v, int, int) {
-      v = round(lesser(greater(v, low), high));
-    });
+  auto hard_swish(const Step& step) const {
+    return [a = splat(step.a), b = splat(step.b)](F v, int, int) {
+      return v * clamp(fma(v, a, b), F{}, splat(1.0F));
+    };
+  }
+  auto rounder(const Step& step) const {
+    return [low = splat(step.a), high = splat(step.b)](F v, int, int) {
+      return round(lesser(greater(v, low), high));
+    };
+  }
+  template <class Code>
+  auto code_adder(const Step& step) const {
+    return [this, &step, a = splat(step.a), b = splat(step.b)](F v, int i, int j) {
+      return v * a + fetch<Code>(operand(step, i), j, step.zero) * b;
+    };
+  }
+
+  template <class Function>
+  void apply(const Function& function) {
+    each([&](F& v, int i, int j) { v = function(v, i, j); });
   }
 
   // Calls function(bundles, count) on the vectors, pixel by pixel, with zeros after them.
@@ -119,44 +150,30 @@ struct Tile {
   }
 
   void apply_float_step(const Step& step) {
-    const F a = splat(step.a);
-    const F b = splat(step.b);
-    if (step.kind == StepKind::kClamp) {
-      clamp_to(step);
-    } else if (step.kind == StepKind::kAddMap) {
-      each([&](F& v, int i, int j) { v += fetch<float>(operand(step, i), j); });
-    } else if (step.kind == StepKind::kPrelu) {
-      each([&](F& v, int, int j) { v = by_sign(v, v * load(step.values + channel(j)), v); });
-    } else if (step.kind == StepKind::kHardSwish) {
-      each([&](F& v, int, int) { v *= clamp(fma(v, a, b), F{}, splat(1.0F)); });
-    } else if (step.kind == StepKind::kMultiplyMap) {
-      each([&](F& v, int i, int j) { v *= fetch<float>(operand(step, i), j); });
-    } else {
-      through_memory([&](Bundle* bundles, int count) { apply_unary(step, bundles, count); });
-    }
+    if (step.kind == StepKind::kClamp) return apply(clamper(step));
+    if (step.kind == StepKind::kAddMap) return apply(adder(step));
+    if (step.kind == StepKind::kPrelu) return apply(prelu(step));
+    if (step.kind == StepKind::kHardSwish) return apply(hard_swish(step));
+    if (step.kind == StepKind::kMultiplyMap)
+      return each([&](F& v, int i, int j) { v *= fetch<float>(operand(step, i), j); });
+    through_memory([&](Bundle* bundles, int count) { apply_unary(step, bundles, count); });
   }
 
   template <class Code>
   void apply_code_step(const Step& step) {
-    const F a = splat(step.a);
-    const F b = splat(step.b);
-    if (step.kind == StepKind::kRound) {
-      round_to(step);
-    } else if (step.kind == StepKind::kScale) {
-      each([&](F& v, int, int) { v *= a; });
-    } else {
-      each(
-          [&](F& v, int i, int j) { v = v * a + fetch<Code>(operand(step, i), j, step.zero) * b; });
-    }
+    if (step.kind == StepKind::kRound) return apply(rounder(step));
+    if (step.kind == StepKind::kAddCodes) return apply(code_adder<Code>(step));
+    each([factor = splat(step.a)](F& v, int, int) { v *= factor; });
   }
 
-  // The lanes' bits as they are.
-  void store_words() {
-    Pointer rows[kRows];
-    repeat<kRows>([&](int i) { rows[i] = place(sink, 0, pixel, i); });
+  // Stores the bits of last(vector, i, j). On Zen, a burst of stores holds up the next tile's
+  // multiplies, and stores with arithmetic between them do not. So even a clamp to infinity pays.
+  template <class Last = Unchanged>
+  void store_words(const Last& last = {}) {
     repeat<kRows>([&](int i) {
+      auto* row = as<float>(place(sink, 0, pixel, i));
       repeat<kVectors>([&](int j) {
-        Lanes<kNarrow>{channel(j), panel.narrow}.store(as<float>(rows[i]), x[i][j]);
+        Lanes<kNarrow>{channel(j), panel.narrow}.store(row, held(last(held(x[i][j]), i, j)));
       });
     });
   }
@@ -204,43 +221,49 @@ struct Tile {
   // The epilogue of a kernel that reads elements of type In.
   template <class In, Ending kEnding = Ending::kAnySteps>
   void finish() {
-    if constexpr (kEnding == Ending::kCodes) {
-      store_codes<In, true>();
+    const Step* step = sink.epilogue.steps;
+    const Step* const end = step + sink.epilogue.step_count;
+    static constexpr Step kNoClamp{.a = -kInfinity, .b = kInfinity};
+    if constexpr (kEnding == Ending::kClamp) {
+      return store_words(clamper(step == end ? kNoClamp : *step));
+    } else if constexpr (kEnding == Ending::kActivation) {
+      if (step != end && step->kind == StepKind::kAddMap) apply(adder(*step++));
+      if (step == end) step = &kNoClamp;
+      if (step->kind == StepKind::kClamp) return store_words(clamper(*step));
+      return step->kind == StepKind::kPrelu ? store_words(prelu(*step))
+                                            : store_words(hard_swish(*step));
+    } else if constexpr (kEnding == Ending::kCentred) {
+      apply(rounder(*step));
+    } else if constexpr (kEnding == Ending::kCodes) {
+      if (step != end) {
+        apply(rounder(step[0]));
+        apply(code_adder<In>(step[1]));
+      }
+      return store_codes<In, true>();
     } else if constexpr (kEnding == Ending::kAnySteps) {
-      apply_steps<In>();
-    } else {
-      if constexpr (kEnding == Ending::kBounded)
-        kIsFloat<In> ? clamp_to(*sink.epilogue.steps) : round_to(*sink.epilogue.steps);
-      store_words();
+      for (; step != end; ++step) {
+        if constexpr (kIsFloat<In>) {
+          apply_float_step(*step);
+        } else {
+          apply_code_step<In>(*step);
+        }
+      }
+      if constexpr (!kIsFloat<In>) {
+        if (sink.epilogue.storage != Storage::kFloat) return store_codes<In>();
+      }
     }
+    store_words();
   }
 
   // The same, for lanes whose bits are a matrix kernel's sums.
   template <class In, Ending kEnding = Ending::kAnySteps>
   void finish_sums(const Scaling& scaling) {
-    if constexpr (!kIsFloat<In> && kEnding != Ending::kWords) {
+    if constexpr (!kIsFloat<In> && kEnding != Ending::kSums) {
       if (kEnding == Ending::kAnySteps && sink.epilogue.storage == Storage::kInt32)
         return store_words();
-      scale_sums<kEnding>(scaling);
+      scale_sums({scaling.scales, kEnding == Ending::kAnySteps ? scaling.high_bias : nullptr});
     }
     finish<In, kEnding>();
-  }
-
- private:
-  template <class In>
-  void apply_steps() {
-    const Step* step = sink.epilogue.steps;
-    for (const Step* end = step + sink.epilogue.step_count; step != end; ++step) {
-      if constexpr (kIsFloat<In>) {
-        apply_float_step(*step);
-      } else {
-        apply_code_step<In>(*step);
-      }
-    }
-    if constexpr (!kIsFloat<In>) {
-      if (sink.epilogue.storage != Storage::kFloat) return store_codes<In>();
-    }
-    store_words();
   }
 };
 

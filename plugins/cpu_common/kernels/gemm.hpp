@@ -163,8 +163,13 @@ void layer_tile(const LayeredArgs& args, int rows, const std::byte* inputs,
   const std::byte* starts[kRows];
   repeat<kRows>([&](int i) { starts[i] = settled(inputs + i * args.input_stride); });
   cursor.accumulate<In>(sums, starts, 0, size_t{4} * args.depth);
-  repeat<kRows * kVectors>(
-      [&](int n) { write(products + n * kVectorBytes, sums[n / kVectors][n % kVectors]); });
+  // The minimum only spaces the stores out; see Tile::store_words().
+  const F infinity = held(splat(kInfinity));
+  repeat<kRows * kVectors>([&](int n) {
+    Sum<In> sum = held(sums[n / kVectors][n % kVectors]);
+    if constexpr (kIsFloat<In>) sum = held(lesser(infinity, sum));
+    write(products + n * kVectorBytes, sum);
+  });
 }
 
 // A layer's tiles prefetch the next layer between them.

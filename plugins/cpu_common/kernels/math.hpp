@@ -99,12 +99,12 @@ T tanh(const T& x) {
                   expm1(lanewise([](F v) { return -2 * abs(v); }, x)));
 }
 
-// The normal distribution's tail beyond x, for x in [0, 6], within 2e-7. The polynomial is a
-// minimax fit of its logarithm.
+// The normal distribution's tail beyond x, for x in [0, 6], within 3e-7 and within 0.06%. The
+// polynomial is a minimax fit of its logarithm.
 template <class T>
 T normal_tail(const T& x) {
-  return exp2(polynomial(x, -1.0F, -1.15111685F, -0.459082723F, -0.0529267825F, 0.00772409281F,
-                         -0.000647781126F, 1.77590773e-05F));
+  return exp2(polynomial(x, -1.0F, -1.15112519F, -0.459012687F, -0.0531039163F, 0.00790594704F,
+                         -0.000727042614F, 2.98227478e-05F));
 }
 
 // Within 16 ULP.

@@ -20,6 +20,7 @@ using F = float __attribute__((vector_size(kLanes * 4)));
 using I = int32_t __attribute__((vector_size(kLanes * 4)));
 using U = uint32_t __attribute__((vector_size(kLanes * 4)));
 using W = int16_t __attribute__((vector_size(kLanes * 4)));
+using B = int8_t __attribute__((vector_size(kLanes * 4)));
 
 template <class Vector, class Lane>
 Vector by_lane(const Lane& lane) {
@@ -73,6 +74,12 @@ inline F load_first(const float* from, int count) {
 }
 inline F look_up(const float* table, I index) {
   return by_lane<F>([&](int i) { return table[index[i]]; });
+}
+
+// Of a row of 16 bytes; zero for a negative index.
+inline B shuffle_bytes(const uint8_t* row, B index) {
+  return by_lane<B>(
+      [&](int i) { return static_cast<int8_t>(index[i] < 0 ? 0 : row[index[i] % 16]); });
 }
 
 // Bit i is set if lane i is not zero.

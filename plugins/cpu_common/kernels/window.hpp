@@ -17,12 +17,13 @@ struct WindowTile : Tile<kPixels, 1, kNarrow, LineSink> {
     this->each([&](F& x, int, int) { x = start; });
   }
 
-  template <class In, Ending kEnding>
-  void scale_and_finish(const Scaling& scaling, bool scales) {
+  template <class In, Ending kEnding, bool kScales>
+  void scale_and_finish(const Scaling& scaling) {
     const int channel = this->panel.first;
     if (!kIsFloat<In> && kEnding == Ending::kAnySteps && scaling.high_bias != nullptr)
       this->each([&](F& x, int, int) { x += load(scaling.high_bias + channel); });
-    if (scales) this->each([&](F& x, int, int) { x *= load(scaling.scales + channel); });
+    if constexpr (kScales)
+      this->each([scales = load(scaling.scales + channel)](F& x, int, int) { x *= scales; });
     this->template finish<In, kEnding>();
   }
 };
@@ -37,7 +38,8 @@ void for_vectors(const WindowArgs& args, const Body& body) {
     body(smaller(channel, last), weights);
 }
 
-// Each input is loaded once for all the taps of a line that read it.
+// Each input is loaded once for all the taps of a line that read it. With a short ending, the
+// window is square.
 template <class In, int kShapeIndex, int kPixels, Ending kEnding>
 TENON_KERNEL [[gnu::noinline]] void sliding_tiles(const WindowArgs& shared) {
   constexpr WindowShape kShape = kSlidingShapes[kShapeIndex];
@@ -49,11 +51,12 @@ TENON_KERNEL [[gnu::noinline]] void sliding_tiles(const WindowArgs& shared) {
     const int inside = args.width - first;
     for_vectors<false>(args, [&](int channel, size_t first_weight) {
       WindowTile<kPixels, false> tile(args, pixel, channel, load(args.start + channel));
-      const float* weights = args.weights + first_weight;
-      const Pointer* line = args.lines;
-      for (int left = args.line_count; left > 0; --left, ++line, weights += kShape.taps * kLanes) {
-        if (*line == nullptr) [[unlikely]]
-          continue;
+
+      const auto add_line = [&](int index) {
+        const std::byte* line = args.lines[index];
+        if (line == nullptr) [[unlikely]]
+          return;
+        const float* weights = args.weights + first_weight + index * kShape.taps * kLanes;
         F taps[kShape.taps];
         repeat<kShape.taps>([&](int tap) { taps[tap] = load(weights + tap * kLanes); });
         ptrdiff_t offset = first * pixel_stride + channel * ptrdiff_t{4};
@@ -63,7 +66,7 @@ TENON_KERNEL [[gnu::noinline]] void sliding_tiles(const WindowArgs& shared) {
             return;
           if (column >= kColumns - kShape.overhang() && column >= inside) [[unlikely]]
             return;
-          const F input = held(read<F>(*line + offset));
+          const F input = held(read<F>(line + offset));
           repeat<kShape.taps>([&](int tap) {
             const int start = column - tap * kShape.spacing;
             if (start < 0 || start % kShape.step != 0 || start >= kPixels * kShape.step) return;
@@ -71,8 +74,13 @@ TENON_KERNEL [[gnu::noinline]] void sliding_tiles(const WindowArgs& shared) {
             sum = fma(input, taps[tap], sum);
           });
         });
+      };
+      if constexpr (kEnding == Ending::kAnySteps) {
+        for (int index = 0; index < args.line_count; ++index) add_line(index);
+      } else {
+        repeat<kShape.taps>(add_line);
       }
-      tile.template scale_and_finish<In, kEnding>(args.scaling, !kIsFloat<In>);
+      tile.template scale_and_finish<In, kEnding, !kIsFloat<In>>(args.scaling);
     });
   });
 }
@@ -91,8 +99,12 @@ void sliding(const WindowArgs& args) {
   }
   with_ending<In>(args.sink.epilogue, args.scaling, [&]<Ending kEnding>() {
     constexpr bool kIsCommon =
-        kIsLight && kPixels > 5 && (kIsFloat<In> || kEnding == Ending::kCodes);
-    sliding_tiles<In, kShapeIndex, kPixels, kIsCommon ? kEnding : Ending::kAnySteps>(args);
+        kIsLight && kPixels > 3 && (kEnding == Ending::kClamp || kEnding == Ending::kCodes);
+    if constexpr (kIsCommon) {
+      if (args.line_count == kShape.taps)
+        return sliding_tiles<In, kShapeIndex, kPixels, kEnding>(args);
+    }
+    sliding_tiles<In, kShapeIndex, kPixels, Ending::kAnySteps>(args);
   });
 }
 
@@ -137,8 +149,8 @@ TENON_KERNEL [[gnu::noinline]] void window_tiles(const WindowArgs& shared, int b
       }
       if constexpr (kIsMaximum && !kIsFloat<In>)
         tile.each([&](F& x, int, int) { x -= static_cast<float>(args.zero); });
-      tile.template scale_and_finish<In, Ending::kAnySteps>(
-          args.scaling, kCombining == Combining::kSum || (!kIsFloat<In> && !kIsMaximum));
+      constexpr bool kScales = kCombining == Combining::kSum || (!kIsFloat<In> && !kIsMaximum);
+      tile.template scale_and_finish<In, Ending::kAnySteps, kScales>(args.scaling);
     });
   });
 }

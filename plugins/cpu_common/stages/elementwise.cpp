@@ -7,6 +7,7 @@
 #include "plugins/cpu_common/outlet.hpp"
 #include "plugins/cpu_common/stages/cast.hpp"
 #include "plugins/cpu_common/stages/copy.hpp"
+#include "plugins/cpu_common/stages/table.hpp"
 
 namespace tenon::cpu {
 namespace {
@@ -69,11 +70,12 @@ class ElementwiseStage {
   void operator()(const Job& job) const {
     Chunks chunks(kChunkPixels, [&](int32_t pixels) { stream(job, pixels, input_.channels); });
     for (int64_t y = job.rows.begin; y < job.rows.end;) {
-      const int64_t end = walk_.flat ? job.inputs[0].run_end(y, outlet_.run_end(job, y)) : y + 1;
+      const int64_t end = job.inputs[0].run_end(y, outlet_.run_end(job, y));
+      const int64_t pixels = (end - y) * input_.width;
       if (walk_.flat) {
-        stream_run(job, y, (end - y) * input_.width);
+        stream_run(job, y, pixels);
       } else {
-        chunks.add(input_.width,
+        chunks.add(pixels,
                    [&](int64_t entry, int64_t x, int64_t n) { point(job, entry, y, x, 1, n); });
       }
       y = end;
@@ -141,6 +143,7 @@ void add_stream(Lowering& lowering, const char* kind, const Map& input, const Ch
 
 void add_elementwise(Lowering& lowering, const Map& input, Chain chain) {
   chain.extend(lowering, Repertoire::kAll);
+  if (suits_table(lowering.kernels(), input, chain)) return add_table(lowering, input, chain);
   add_stream(lowering, "elementwise", input, chain,
              lowering.output(chain.result(), Stores::kAnyStorage));
 }

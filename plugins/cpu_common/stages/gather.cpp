@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "plugins/cpu_common/operators.hpp"
+#include "plugins/cpu_common/stages/elementwise.hpp"
 #include "plugins/cpu_common/stages/index.hpp"
 
 namespace tenon::cpu {
@@ -58,11 +59,15 @@ void lower_gather(Lowering& lowering, const Node& node) {
   const int64_t count = indices.extent(op.batch_rank, indices.rank());
 
   Stage stage;
-  const Map from = lowering.dense_input(x).regrouped({rows, lines, x.dim(op.axis) * inner});
+  // A table of codes stays in the model's file, and only what is taken from it is converted.
+  const bool is_table = x.constant() != 0 && is_eight_bit(x);
+  const Map from = (is_table ? lowering.native_input(x) : lowering.dense_input(x))
+                       .regrouped({rows, lines, x.dim(op.axis) * inner});
   stage.read(from);
   stage.read_whole(lowering.dense_input(indices));
-  const Map to =
-      lowering.output(node.output(), Stores::kDense).regrouped({rows, lines, count * inner});
+  const Map taken = is_table ? lowering.temporary(Extent::of(node.output().dims()), from.format)
+                             : lowering.output(node.output(), Stores::kDense);
+  const Map to = taken.regrouped({rows, lines, count * inner});
   stage.outputs = {to};
   stage.cycles =
       static_cast<double>(to.pixels() * count) * 2 + static_cast<double>(to.bytes()) / 16;
@@ -74,6 +79,9 @@ void lower_gather(Lowering& lowering, const Node& node) {
                           static_cast<size_t>(inner * from.format.bytes),
                           indices.type() == TENON_INT64};
   lowering.add("gather", std::move(stage));
+  if (is_table)
+    add_conversion(lowering, node.output(), taken,
+                   lowering.output(node.output(), Stores::kAnyStorage));
 }
 
 }  // namespace tenon::cpu

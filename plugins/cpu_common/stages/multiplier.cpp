@@ -8,6 +8,8 @@ namespace {
 
 // So few pixels make a tile too low to hide the latency of its sums.
 constexpr int64_t kMostSinglePixels = 2;
+// Their weights come from the last cache at best, and nothing hides that.
+constexpr double kPerStreamedByte = 0.06;
 // The share of a ReLU's results that are not zero, in the wide layers of trained networks.
 constexpr double kUsualDensity = 0.35;
 
@@ -113,7 +115,11 @@ double Multiplier::cycles(const Matrix& matrix, int64_t pixels, bool rectified) 
       prefers_staging(matrix, pixels) ? staged_cycles(matrix, pixels) : matrix.cycles(pixels);
   if (!can_skip(matrix) || (!rectified && pixels > kMostSinglePixels)) return dense;
   const SkippingCost cost(matrix);
-  const double density = rectified ? 1 - std::pow(1 - kUsualDensity, 4 / matrix.input().bytes) : 1;
+  if (pixels <= kMostSinglePixels)
+    return std::max(kPerStreamedByte * static_cast<double>(matrix.bytes()),
+                    static_cast<double>(pixels) *
+                        (cost.fixed + cost.each_mark * static_cast<double>(matrix.words())));
+  const double density = 1 - std::pow(1 - kUsualDensity, 4 / matrix.input().bytes);
   return std::min(
       dense, static_cast<double>(pixels) *
                  (cost.fixed + cost.each_mark * density * static_cast<double>(matrix.words())));

@@ -2,6 +2,7 @@
 // tensor are mostly small, so nearly every eight inputs take one step.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 #include "plugins/cpu_common/stages/multiplier.hpp"
@@ -17,74 +18,77 @@ constexpr std::array<std::array<int, 4>, 2> kSummedTogether{{{0, 1, 4, 5}, {2, 3
 // Past this many steps for each eight inputs, words are faster.
 constexpr double kMostSteps = 1.35;
 
+// One channel's weights for one step.
+using Eight = int16_t __attribute__((vector_size(2 * kStepInputs)));
+
+Eight larger(Eight a, Eight b) { return a > b ? a : b; }
+
+// In each place, the largest sum of weights of one sign among those that it is summed with.
+Eight reach(Eight weights) {
+  const auto sum = [](Eight x) {
+    x += __builtin_shufflevector(x, x, 4, 5, 6, 7, 0, 1, 2, 3);
+    return x + __builtin_shufflevector(x, x, 1, 0, 3, 2, 5, 4, 7, 6);
+  };
+  return larger(sum(larger(weights, Eight{})), sum(larger(-weights, Eight{})));
+}
+
+// Takes as much from `rest` as one step may hold.
+Eight take_share(Eight& rest) {
+  Eight share{};
+  for (const auto& inputs : kSummedTogether) {
+    int16_t lowest = -kLargestSum;
+    int16_t highest = kLargestSum;
+    for (const int k : inputs) {
+      share[k] = std::clamp<int16_t>(rest[k], lowest, highest);
+      (share[k] < 0 ? lowest : highest) -= share[k];
+    }
+  }
+  rest -= share;
+  return share;
+}
+
 // The centred weights of one panel, lane by lane, and how many steps each eight of them take.
 class PanelWeights {
  public:
   PanelWeights(const Filter& filter, const Panel& panel, int64_t lanes)
       : channels_(panel.vectors * lanes),
-        row_size_(round_up(filter.depth, kStepInputs)),
-        values_(channels_ * row_size_),
-        steps_(row_size_ / kStepInputs) {
+        eights_(divide_up(filter.depth, kStepInputs)),
+        values_(channels_ * eights_) {
+    std::vector<Eight> reaches(eights_);
     for (int64_t c = 0; c < channels_; ++c) {
       filter.read(panel_channel(panel, lanes, c), row(c));
-      for (int64_t i = 0; i < std::ssize(steps_); ++i)
-        steps_[i] = std::max(steps_[i], reach(row(c) + i * kStepInputs));
+      for (int64_t i = 0; i < eights_; ++i)
+        reaches[i] = larger(reaches[i], reach(values_[c * eights_ + i]));
     }
-    for (int& reach : steps_) reach = (reach + kLargestSum - 1) / kLargestSum;
+    for (const Eight& sums : reaches)
+      steps_.push_back(divide_up(std::max(sums[0], sums[2]), kLargestSum));
   }
 
-  int16_t* row(int64_t channel) { return &values_[channel * row_size_]; }
-  int64_t step_count() const { return std::reduce(steps_.begin(), steps_.end(), int64_t{0}); }
+  int16_t* row(int64_t channel) { return reinterpret_cast<int16_t*>(&values_[channel * eights_]); }
+  int64_t step_count() const { return std::reduce(steps_.begin(), steps_.end()); }
 
-  // Leaves the weights zero.
-  void write_steps(int8_t* bytes, uint32_t* offsets) {
-    for (int64_t i = 0; i < std::ssize(steps_); ++i) {
-      for (int left = steps_[i]; left > 0; --left, bytes += channels_ * kStepInputs) {
+  // Uses the weights up.
+  void write_steps(int32_t* words, uint32_t* offsets) {
+    using Bytes = int8_t __attribute__((vector_size(kStepInputs)));
+    for (int64_t i = 0; i < eights_; ++i) {
+      for (int64_t left = steps_[i]; left > 0; --left, words += 2 * channels_) {
         *offsets++ = static_cast<uint32_t>(i * kStepInputs);
         for (int64_t c = 0; c < channels_; ++c) {
-          int16_t* rest = row(c) + i * kStepInputs;
-          std::array<int16_t, kStepInputs> share{};
-          const int16_t* step = left == 1 ? rest : take_share(rest, share);
-          std::copy_n(step, 4, bytes + 4 * c);
-          std::copy_n(step + 4, 4, bytes + 4 * (channels_ + c));
+          Eight& rest = values_[c * eights_ + i];
+          const auto both = std::bit_cast<std::array<int32_t, 2>>(
+              __builtin_convertvector(left == 1 ? rest : take_share(rest), Bytes));
+          words[c] = both[0];
+          words[channels_ + c] = both[1];
         }
       }
     }
   }
 
  private:
-  // The largest sum of weights of one sign, among those that are summed together.
-  static int reach(const int16_t* weights) {
-    int largest = 0;
-    for (const auto& inputs : kSummedTogether) {
-      int sum = 0;
-      int magnitude = 0;
-      for (const int k : inputs) {
-        sum += weights[k];
-        magnitude += std::abs(weights[k]);
-      }
-      largest = std::max(largest, (magnitude + std::abs(sum)) / 2);
-    }
-    return largest;
-  }
-
-  static const int16_t* take_share(int16_t* rest, std::array<int16_t, kStepInputs>& share) {
-    for (const auto& inputs : kSummedTogether) {
-      int16_t lowest = -kLargestSum;
-      int16_t highest = kLargestSum;
-      for (const int k : inputs) {
-        share[k] = std::clamp(rest[k], lowest, highest);
-        rest[k] -= share[k];
-        (share[k] < 0 ? lowest : highest) -= share[k];
-      }
-    }
-    return share.data();
-  }
-
   int64_t channels_;
-  int64_t row_size_;
-  std::vector<int16_t> values_;
-  std::vector<int> steps_;
+  int64_t eights_;
+  std::vector<Eight> values_;
+  std::vector<int64_t> steps_;
 };
 
 struct StepCounts {
@@ -165,13 +169,13 @@ std::optional<PixelProduct> small_weight_product(Lowering& lowering, Stage& stag
     for (const PanelPlace& place : matrix.panels()) {
       PanelWeights weights(loaded, place.panel, kernels.lanes);
       for (int64_t c = 0; c < int64_t{place.panel.vectors} * kernels.lanes; ++c) {
-        const int64_t sum = std::reduce(weights.row(c), weights.row(c) + filter.depth, 0);
+        const int64_t sum = std::accumulate(weights.row(c), weights.row(c) + filter.depth, 0);
         matrix.pack_bias(loaded, panel_channel(place.panel, kernels.lanes, c), -format.zero * sum,
                          packed);
       }
       auto* table = reinterpret_cast<uint32_t*>(packed + table_offset(place));
       table[0] = static_cast<uint32_t>(weights.step_count());
-      weights.write_steps(reinterpret_cast<int8_t*>(packed + place.offset), table + 1);
+      weights.write_steps(reinterpret_cast<int32_t*>(packed + place.offset), table + 1);
     }
   };
   const PackedFilter weights(
