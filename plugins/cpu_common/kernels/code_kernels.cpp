@@ -37,10 +37,11 @@ void add_kernels(KernelSet& set) {
   add_skipping_kernels<Code>(kernels);
   add_window_kernels<Code>(kernels);
   add_winograd_kernels<Code>(kernels);
+  // Winograd's method multiplies words.
+  add_layered_kernels<int16_t>(set.typed.entries[static_cast<int>(Storage::kInt16)]);
   if constexpr (sizeof(Code) == 1) {
     set.sum_inputs = sum_inputs<Code>;
-    // Winograd and 16-bit tensors multiply words.
-    add_gemm_kernels<int16_t>(set.typed.entries[static_cast<int>(Storage::kInt16)]);
+
     for (auto& kernel : set.small_weights) kernel = nullptr;
   } else {
     constexpr int kScale = kCodeTileRows[4] != 0 ? 2 : 1;  // with twice the registers

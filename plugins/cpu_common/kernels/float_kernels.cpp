@@ -12,6 +12,7 @@ void add_float_kernels(KernelSet& set) {
   add_skipping_kernels<float>(kernels);
   add_window_kernels<float>(kernels);
   add_winograd_kernels<float>(kernels);
+  add_layered_kernels<float>(kernels);
   add_packed_weight_kernels(set);
 }
 

@@ -14,6 +14,9 @@ using Sum = std::conditional_t<kIsFloat<In>, F, I>;
 template <class In>
 using WordOf = std::conditional_t<kIsFloat<In>, float, int32_t>;
 
+template <class In>
+inline constexpr const int* kTileRows = kIsFloat<In> ? kFloatTileRows : kCodeTileRows;
+
 template <class In, class Vector>
 Vector multiply_add(Vector sum, Vector inputs, Vector weights) {
   if constexpr (kIsFloat<In>) {
@@ -76,6 +79,18 @@ struct WeightCursor {
   }
 };
 
+// The epilogue of `count` pixels' sums, one pixel at a time. It is out of line so that all the
+// tiles that are seldom used share its code.
+template <class In, int kVectors, bool kNarrow>
+TENON_KERNEL [[gnu::noinline]] void finish_pixels(const GemmArgs& args, int first, int count,
+                                                  const Sum<In> (*sums)[kVectors]) {
+  for (int i = 0; i < count; ++i) {
+    Tile<1, kVectors, kNarrow> tile(args.sink, first + i, args.panel);
+    tile.each([&](F& x, int, int j) { x = F(sums[i][j]); });
+    tile.template finish_sums<In>(args.scaling);
+  }
+}
+
 template <class In, int kRows, int kVectors, bool kNarrow, Ending kEnding>
 void gemm_tile(const GemmArgs& args, int pixel, uintptr_t ahead, size_t ahead_step) {
   Tile<kRows, kVectors, kNarrow> tile(args.sink, pixel, args.panel);
@@ -89,8 +104,14 @@ void gemm_tile(const GemmArgs& args, int pixel, uintptr_t ahead, size_t ahead_st
     repeat<kRows>([&](int i) { rows[i] = inputs[i]; });
     cursor.template accumulate<In>(sums, rows, args.input_offset, end);
   }
-  tile.each([&](F& x, int i, int j) { x = F(sums[i][j]); });
-  tile.template finish_sums<In, kEnding>(args.scaling);
+  if constexpr (kRows == kTileRows<In>[kNarrow ? 0 : kVectors]) {
+    tile.each([&](F& x, int i, int j) { x = F(sums[i][j]); });
+    tile.template finish_sums<In, kEnding>(args.scaling);
+  } else {
+    Sum<In> spilled[kRows][kVectors];
+    tile.each([&](F&, int i, int j) { spilled[i][j] = sums[i][j]; });
+    finish_pixels<In, kVectors, kNarrow>(args, pixel, kRows, spilled);
+  }
 }
 
 template <class In, int kRows, int kVectors, bool kNarrow, Ending kEnding = Ending::kAnySteps>
@@ -98,7 +119,7 @@ TENON_KERNEL [[gnu::noinline]] void gemm_tiles(const GemmArgs& shared, int first
   const GemmArgs args = shared;  // a local copy cannot alias the stores
   const size_t words = static_cast<size_t>(args.segments) * args.depth;
   const size_t panel_bytes = words * kVectors * kVectorBytes;
-  constexpr int kFullRows = (kIsFloat<In> ? kFloatTileRows : kCodeTileRows)[kVectors];
+  constexpr int kFullRows = kTileRows<In>[kVectors];
   const int tiles =
       smaller((args.pixels + kFullRows - 1) / kFullRows, kPrefetchingTiles * kVectors);
   const size_t step = tiles < kPrefetchingTiles * kVectors
@@ -193,22 +214,25 @@ TENON_KERNEL void layered_product(const LayeredArgs& shared) {
   }
 }
 
-template <class In>
+template <class In, int kVectors = 1>
+void add_layered_kernels(TypedKernels& kernels) {
+  if constexpr (kVectors < 5 && kTileRows<In>[kVectors % 5] != 0) {
+    kernels.layered[kVectors] = layered_product<In, kTileRows<In>[kVectors], kVectors>;
+    add_layered_kernels<In, kVectors + 1>(kernels);
+  }
+}
+
+template <class In, int kIndex = 0>
 void add_gemm_kernels(TypedKernels& kernels) {
-  constexpr const int* kTileRows = kIsFloat<In> ? kFloatTileRows : kCodeTileRows;
-  const auto add = [&]<int kIndex>() {
-    if constexpr (kTileRows[kIndex] != 0) {
-      kernels.gemm[kIndex] = gemm < In, kTileRows[kIndex], kIndex == 0 ? 1 : kIndex, kIndex == 0 > ;
-      if constexpr (kIndex > 0 && sizeof(In) > 1)
-        kernels.layered[kIndex] = layered_product<In, kTileRows[kIndex], kIndex>;
-      kernels.tile_height[kIndex] = kTileRows[kIndex];
-      kernels.widest_panel = kIndex;
-    }
-  };
-  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    (add.template operator()<kIndex>(), ...);
-  }(std::make_integer_sequence<int, 5>{});
-  kernels.vector_cycles = 1 / kMultipliesPerCycle;
+  if constexpr (kIndex < 5 && kTileRows<In>[kIndex % 5] != 0) {
+    constexpr bool kNarrow = kIndex == 0;
+    constexpr int kVectors = kNarrow ? 1 : kIndex;
+    kernels.gemm[kIndex] = gemm<In, kTileRows<In>[kIndex], kVectors, kNarrow>;
+    kernels.tile_height[kIndex] = kTileRows<In>[kIndex];
+    kernels.widest_panel = kIndex;
+    kernels.vector_cycles = 1 / kMultipliesPerCycle;
+    add_gemm_kernels<In, kIndex + 1>(kernels);
+  }
 }
 
 }  // namespace tenon::cpu::TENON_ISA

@@ -83,18 +83,13 @@ TENON_KERNEL void skipping(const GemmArgs& shared, const SkippingArgs& first_pie
       done += bytes;
     }
   }
-  for (int pixel = 0; pixel < args.pixels; ++pixel) {
-    Tile<1, kVectors, false> tile(args.sink, pixel, args.panel);
-    tile.each([&](F& x, int, int j) { x = F(sums[pixel][0][j]); });
-    tile.template finish_sums<In>(args.scaling);
-  }
+  finish_pixels<In, kVectors, false>(args, 0, args.pixels, sums[0]);
 }
 
 // Matrices have any number of panels of their usual width, but few of any other.
 template <class In, int kWidth = 1, int kPanels = 1>
 void add_skipping_kernels(TypedKernels& kernels) {
-  constexpr const int* kTileRows = kIsFloat<In> ? kFloatTileRows : kCodeTileRows;
-  constexpr int kUsualWidth = kTileRows[4] != 0 ? 4 : 2;
+  constexpr int kUsualWidth = kTileRows<In>[4] != 0 ? 4 : 2;
   constexpr int kMostPanels = kWidth == kUsualWidth             ? kMaxSkippingVectors / kWidth
                               : kWidth == 3 && kUsualWidth == 4 ? 3
                                                                 : 1;
@@ -102,7 +97,7 @@ void add_skipping_kernels(TypedKernels& kernels) {
   kernels.skipping[kWidth][kPanels] = skipping<In, kWidth, kPanels>;
   if constexpr (kPanels < kMostPanels) {
     add_skipping_kernels<In, kWidth, kPanels + 1>(kernels);
-  } else if constexpr (kWidth < 4 && kTileRows[kWidth < 4 ? kWidth + 1 : 0] != 0) {
+  } else if constexpr (kWidth < 4 && kTileRows<In>[kWidth < 4 ? kWidth + 1 : 0] != 0) {
     add_skipping_kernels<In, kWidth + 1, 1>(kernels);
   }
 }
