@@ -8,7 +8,7 @@ export CMAKE_GENERATOR=Ninja
 export CCACHE_BASEDIR=$PWD
 
 BUILD_PACKAGES=(
-  ccache cmake g++ ninja-build
+  ccache cmake g++ ninja-build libbenchmark-dev
   libboost-filesystem-dev libcli11-dev libcpuinfo-dev libflatbuffers-dev libfmt-dev libgmock-dev
   libgtest-dev libprotozero-dev libstb-dev libxxhash-dev nlohmann-json3-dev
   glslang-dev glslang-tools libvulkan-dev opencl-c-headers

@@ -4,7 +4,7 @@ endif()
 
 find_library(CPUINFO_LIBRARY cpuinfo REQUIRED)
 
-tenon_add_plugin(cpu_x86 plugin.cpp)
+tenon_add_plugin(cpu_x86 instruction_sets.cpp plugin.cpp)
 target_link_libraries(tenon_plugin_cpu_x86 PRIVATE tenon_cpu_common ${CPUINFO_LIBRARY})
 
 set(avx2 -mavx2 -mfma -mbmi -mpopcnt)
