@@ -145,8 +145,8 @@ TEST(PointwiseLayers, TakeARepeatedPixelAsABias) {
   for (const auto& [codes, pixel, weights] : {Encodings{}, Encodings{kUint8, kCoarseUint8, kUint8},
                                               Encodings{kInt8, kInt8, per_channel(7)}}) {
     Workbench b;
-    const Value x = b.input({1, 5, 5, 3}, codes);
-    const Value map = resize_image(b, b.input({1, 1, 1, 4}, pixel), {5, 5}, {true, true});
+    const Value x = b.input({1, 12, 12, 3}, codes);
+    const Value map = resize_image(b, b.input({1, 1, 1, 4}, pixel), {12, 12}, {true, true});
     const Value bias = codes.quantization ? b.constant(b.random.integers<int32_t>({7}, -999, 999))
                                           : b.weights({7});
     const Value y = b.conv(b.concat({x, map, x}, -1), b.weights({7, 1, 1, 10}, weights), bias, {});

@@ -64,7 +64,7 @@ Value after_averaging(Rewriter& r, const Node& average) {
   const Value y = input(average);
   const Node* layer = r.producer(y);
   if (layer == nullptr || !is_pointwise(r, *layer) || layer->clamp != Clamp{} ||
-      r.count(output(average)) >= r.count(y)) {
+      r.count(output(average)) > r.count(y) / 2) {
     return {};
   }
   const bool reads_less = average.op == TENON_OP_REDUCE && r.count(input(*layer)) < r.count(y) &&

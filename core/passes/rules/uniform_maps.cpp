@@ -8,6 +8,10 @@
 namespace tenon::passes {
 namespace {
 
+// With a run-time bias a backend may pack the weights in every run, for about as much as using each
+// of them this many times.
+constexpr int64_t kPackingCost = 64;
+
 // The one pixel that x repeats, as [1, channels], or absent.
 Value repeated_pixel(Rewriter& r, Value x) {
   const Node* convert = r.producer(x, TENON_OP_CONVERT);
@@ -67,19 +71,25 @@ Value fold_uniform_map(Rewriter& r, const Node& node) {
       concat->as<TenonAxis>().axis != r.rank(input(node)) - 1) {
     return {};
   }
+  Values maps = inputs(*concat);
   Value pixel;
-  Values maps;
-  std::vector<int32_t> pixel_channels;
-  std::vector<int32_t> map_channels;
-  for (int32_t channel = 0; const Value part : inputs(*concat)) {
-    const bool is_uniform = !pixel && (pixel = repeated_pixel(r, part));
-    if (!is_uniform) maps.push_back(part);
-    for (int64_t i = 0; i < r.dim(part, -1); ++i) {
-      (is_uniform ? pixel_channels : map_channels).push_back(channel++);
-    }
+  int64_t first = 0;
+  auto part = maps.begin();
+  for (; part != maps.end(); ++part) {
+    pixel = repeated_pixel(r, *part);
+    if (pixel) break;
+    first += r.dim(*part, -1);
   }
   if (!pixel || !(gives_float32(r, node) || has_small_sums(r, node))) return {};
+  const int64_t channels = r.dim(input(node), -1);
+  if (r.count(*part) < kPackingCost * (channels - r.count(pixel))) return {};
+  maps.erase(part);
 
+  std::vector<int32_t> pixel_channels;
+  std::vector<int32_t> map_channels;
+  for (int32_t i = 0; i < channels; ++i) {
+    (i >= first && i < first + r.count(pixel) ? pixel_channels : map_channels).push_back(i);
+  }
   const Value matrix = picked(r, pointwise_matrix(r, node), 1, pixel_channels);
   const Value bias = gives_float32(r, node) ? r.matmul(pixel, matrix, input(node, 2), true)
                                             : integer_sums(r, pixel, matrix, input(node, 2));
