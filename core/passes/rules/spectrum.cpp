@@ -111,7 +111,7 @@ Value spectrum_as_products(Rewriter& r, const Node& node) {
   for (int axis = 0; axis < result.rank(); ++axis) {
     const bool is_whole = result.shape[axis] == r.dim(input(node), axis);
     if (slice.begin[axis] != 0 || slice.step[axis] != 1 ||
-        !(is_whole || axis == result.rank() - 2)) {
+        (!is_whole && axis != result.rank() - 2)) {
       return {};
     }
   }
