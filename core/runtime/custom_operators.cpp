@@ -67,7 +67,7 @@ class HostBackend {
   const CustomOperator& operator_of(const plugin::Node& node) const {
     plugin::require(node.op() == TENON_OP_CUSTOM, "it runs only custom operators");
     const CustomOperator* op = find_operator(operators_, node.attributes<TenonCustom>().name);
-    plugin::require(op != nullptr && op->run, "the host has no function that runs this operator");
+    if (op == nullptr || !op->run) throw plugin::Refusal("the host has no function that runs it");
     return *op;
   }
 
@@ -95,8 +95,8 @@ const TenonPlugin* host_plugin(uint32_t host_abi_version) {
 }
 
 std::vector<std::string> custom_operator_names(const Config& config, Backends backends) {
-  std::vector<std::string> names;
-  for (const CustomOperator& op : config.custom_operators) names.push_back(op.name);
+  std::vector<std::string> names(config.custom_operators.size());
+  std::ranges::transform(config.custom_operators, names.begin(), &CustomOperator::name);
   for (const auto& backend : backends) {
     std::ranges::copy(backend->info().custom_operators, std::back_inserter(names));
   }

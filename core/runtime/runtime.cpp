@@ -23,6 +23,7 @@ Plan survey_of(const Runtime::State& runtime, Model::State& model, size_t entry,
                std::span<const TensorView> inputs) {
   const Workshop workshop{model.weights.constants, &runtime.custom_shapes};
   std::vector<Datum> arguments;
+  arguments.reserve(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     arguments.push_back(Datum::tensor(model.signatures[entry].inputs[i].encoding, inputs[i].shape));
   }

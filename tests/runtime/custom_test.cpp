@@ -55,7 +55,8 @@ TEST(CustomOperators, TheHostsRunAtAnyShape) {
 }
 
 TEST(CustomOperators, EveryFaultNamesItsCause) {
-  const auto run = [](std::vector<CustomOperator> operators, const std::string& options, float x) {
+  const auto run = [](const std::vector<CustomOperator>& operators, const std::string& options,
+                      float x) {
     return [=] {
       run_floats(Session(Runtime({.custom_operators = operators}), repeating(options)), {x});
     };

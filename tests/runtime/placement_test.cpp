@@ -67,7 +67,7 @@ TEST_F(Placement, AnIslandPaysForTheBytesThatCrossItsEdge) {
 TEST(Cheapest, ASmallHostIslandGoesToTheDeviceAroundItAndALargeOneStays) {
   graph::Graph graph;
   for (int32_t i = 0; i < 5; ++i) {
-    graph.tensors.emplace_back().producer = i;
+    graph.tensors.push_back({}).producer = i;
     graph.nodes.push_back({{}, "", {i - 1}, {i}});
   }
   const planner::Offers heavy{{0, 100}, {1, 1}};
