@@ -239,18 +239,15 @@ int64_t Matrix::balanced_chunk(int64_t total, int64_t limit) {
   return std::min(round_up(divide_up(total, divide_up(total, limit)), kPixelGrain), limit);
 }
 
-// Small weights stay in the first cache, and so should the pixels. Larger ones are streamed once
-// for each chunk, which should then be as large as the second cache allows.
+// Each panel is a call, and streams its weights once, for each chunk. So a chunk is as large as the
+// second cache allows.
 int64_t Matrix::chunk_limit(const Machine& machine) const {
   constexpr int64_t kMaxTableEntries = 1 << 14;
-  const int64_t pixel_bytes = std::max<int64_t>(words(), 1) * kWordBytes;
-  const auto room = static_cast<int64_t>(bytes_ <= machine.l2_bytes / 2 ? machine.l1_bytes / 2
-                                                                        : machine.l2_bytes / 2);
-  const int64_t most =
-      std::min<int64_t>(10 * kPixelGrain, kMaxTableEntries / std::max<int64_t>(shape_.segments, 1));
-  return round_up(
-      std::max(std::min(std::max(room / pixel_bytes, 3 * kPixelGrain), most), int64_t{1}),
-      kPixelGrain);
+  const int64_t fitting =
+      static_cast<int64_t>(machine.l2_bytes) / 2 / (std::max<int64_t>(words(), 1) * kWordBytes);
+  const int64_t most = std::clamp<int64_t>(kMaxTableEntries / std::max<int64_t>(shape_.segments, 1),
+                                           1, 10 * kPixelGrain);
+  return round_up(std::min(std::max(fitting, 4 * kPixelGrain), most), kPixelGrain);
 }
 
 }  // namespace tenon::cpu
