@@ -12,9 +12,8 @@ struct Machine {
   KernelSet narrow_kernels{};
   // How much faster `kernels` are when all their lanes are busy.
   double wide_speed = 1.125;
-  size_t l1_bytes = 32 << 10;  // one core's share of each cache
-  size_t l2_bytes = 512 << 10;
-  void (*relax)() = nullptr;  // one turn of a busy wait
+  size_t l2_bytes = 512 << 10;  // one core's share
+  void (*relax)() = nullptr;    // one turn of a busy wait
 };
 
 // Choices that are normally made by cost. Forcing them changes speed, and the rounding of floats.

@@ -11,12 +11,10 @@ Machine describe_machine() {
   Machine machine{.relax = [] { _mm_pause(); }};
   if (!cpuinfo_initialize()) return machine;
   const cpuinfo_processor* processor = cpuinfo_get_processor(0);
-  const auto share = [&](const cpuinfo_cache* cache, size_t& bytes) {
-    if (cache == nullptr || cache->size == 0) return;
-    bytes = cache->size / std::max(cache->processor_count / processor->core->processor_count, 1U);
-  };
-  share(processor->cache.l1d, machine.l1_bytes);
-  share(processor->cache.l2, machine.l2_bytes);
+  if (const cpuinfo_cache* cache = processor->cache.l2; cache != nullptr && cache->size > 0) {
+    machine.l2_bytes =
+        cache->size / std::max(cache->processor_count / processor->core->processor_count, 1U);
+  }
   // Intel's servers have 512-bit units; Zen 4 passes such a vector through 256-bit ones.
   if (processor->core->vendor == cpuinfo_vendor_intel) machine.wide_speed = 1.6;
   return machine;

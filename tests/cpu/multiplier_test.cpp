@@ -3,6 +3,7 @@
 
 #include "frontends/conformance/layers.hpp"
 #include "tests/cpu/trials.hpp"
+#include "tests/support/tensors.hpp"
 
 namespace tenon::test {
 namespace {
@@ -32,6 +33,20 @@ TEST(Multiplier, SkipsZeroInputs) {
         return Values{follow(sketch, convolve(sketch, x, window, outputs, 1, true))};
       },
       {.count = 18, .strip_rows = {1}});
+}
+
+TEST(Multiplier, ZeroTimesInfinityIsNotSkipped) {
+  Tensor weights = Random(0).reals({64, 40});
+  static_cast<float*>(weights.data())[37 * 40 + 5] = INFINITY;
+  const Model model = Model::build(
+      {{"x", TENON_FLOAT32, {1, 40}}}, {"y"}, [&](Builder& builder, const Values& inputs) {
+        return Values{builder.matmul(inputs[0], builder.constant(weights), {}, true)};
+      });
+
+  const Session session(Runtime({{"cpu_x86"}, 1}), model);
+  const std::vector<float> y = values_of(session.run({Random(0).reals({1, 40}, 0, 0)}).front());
+  EXPECT_TRUE(std::isnan(y[37]));
+  EXPECT_EQ(std::ranges::count(y, 0.0F), 63);
 }
 
 // Mostly small weights, among which a few are as large as their type allows, or zero throughout.

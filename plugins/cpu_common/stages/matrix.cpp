@@ -19,6 +19,15 @@ struct Bfloat16 {
   }
 };
 
+bool are_finite(const std::byte* floats, size_t bytes) {
+  constexpr uint32_t kExponent = 0x7F800000;
+  uint32_t carries = 0;
+  for (const uint32_t bits :
+       std::span(reinterpret_cast<const uint32_t*>(floats), bytes / kWordBytes))
+    carries |= (bits & kExponent) + (1U << 23);
+  return carries >> 31 == 0;
+}
+
 // The widths, in vectors, of the panels that cover `vectors`. Even widths make the best tiles, and
 // a panel of one vector the worst.
 std::vector<int32_t> panel_widths(int64_t vectors, int widest) {
@@ -176,6 +185,7 @@ void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer 
     pack_bias(filter, channel, -input_.zero * sum, packed);
   };
 
+  bool finite = std::is_same_v<Weight, float> && filter.is_constant();
   for (const PanelPlace& place : panels_) {
     const Panel& panel = place.panel;
     const int32_t end = panel.last + (panel.narrow != 0 ? panel.narrow : kernels_->lanes);
@@ -187,14 +197,16 @@ void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer 
                  channel_stride, (filter.depth_major ? filter.outputs : 1) * kWordBytes,
                  packed + place.offset);
       for (int32_t c = panel.first; filter.bias && c < end; ++c) pack_bias(filter, c, 0, packed);
-      continue;
+    } else {
+      for (int32_t c = panel.first; c < end; ++c) {
+        pack_channel(c, rows + (c - panel.first) * shape_.segments * segment_size);
+      }
+      interleave(panel, reinterpret_cast<Pointer>(rows), words() * kWordBytes, kWordBytes,
+                 packed + place.offset);
     }
-    for (int32_t c = panel.first; c < end; ++c) {
-      pack_channel(c, rows + (c - panel.first) * shape_.segments * segment_size);
-    }
-    interleave(panel, reinterpret_cast<Pointer>(rows), words() * kWordBytes, kWordBytes,
-               packed + place.offset);
+    finite = finite && are_finite(packed + place.offset, place.bytes);
   }
+  if (finite) packed[2 * header_row_bytes()] = std::byte{1};
 }
 
 bool Matrix::Arrangement::is_whole_row(const Filter& filter) const {

@@ -26,6 +26,7 @@ inline int64_t panel_channel(const Panel& panel, int64_t lanes, int64_t index) {
 }
 
 // Packed, it is the bias, the high bias and the weight offset of each channel, and then the panels.
+// Floats have no offsets, and is_finite() takes their place.
 class Matrix {
  public:
   // `input` is the format of the pixels. Each panel holds `layers` matrices of this shape in turn.
@@ -81,6 +82,10 @@ class Matrix {
   // How many of `total` pixels to take through all the panels at a time, at most `limit`.
   static int64_t balanced_chunk(int64_t total, int64_t limit);
   int64_t chunk_limit(const Machine& machine) const;
+  // Whether the weights are sure to be finite, so that a zero input adds nothing.
+  bool is_finite(const std::byte* packed) const {
+    return input_.storage != Storage::kFloat || packed[2 * header_row_bytes()] != std::byte{};
+  }
   const float* high_bias(const std::byte* packed) const {
     return reinterpret_cast<const float*>(packed + header_row_bytes());
   }

@@ -83,8 +83,7 @@ PackedFilter::PackedFilter(Stage& stage, const Node& node, const Filter& filter,
       input_(batches ? stage.read(packed, std::move(batches)) : stage.read_whole(packed)),
       scales_(filter.scales(node, matrix_.channels())),
       splits_bias_(filter.splits_bias),
-      needs_input_sums_(matrix_.input().storage == Storage::kUint8 && filter.has_byte_offsets()),
-      is_constant_(filter.weights.constant() != 0) {
+      needs_input_sums_(matrix_.input().storage == Storage::kUint8 && filter.has_byte_offsets()) {
   stage.weight_bytes += matrix_.bytes();
   stage.efficient_pixels = 8 * kPixelGrain;
   stage.max_parts = static_cast<int>(matrix_.panels().size());
@@ -98,8 +97,7 @@ Multiplier::Multiplier(Stage& stage, PackedFilter weights, int64_t chunk, bool r
     staged_rows_ =
         stage.reserve<std::byte>(round_up(chunk, kStagedPixels) * staged_row_bytes(matrix()));
   }
-  // A weight that arrives at run time may be infinite, and then not even a zero can be skipped.
-  if (!can_skip(matrix()) || !weights_.is_constant()) return;
+  if (!can_skip(matrix())) return;
   const SkippingCost cost(matrix());
   const double tiles = matrix().cycles(kPixelGrain) / kPixelGrain;
   auto most_marks = static_cast<int64_t>((tiles - cost.fixed) / cost.each_mark);
@@ -155,7 +153,8 @@ void Multiplier::multiply(const Job& job, int64_t batch, const Pointer* inputs, 
 bool Multiplier::skip_zeros(const Job& job, std::span<const PanelPlace> places,
                             GemmArgs& args) const {
   const bool is_single = args.pixels <= kMostSinglePixels;
-  if (!skipping_ || (!is_single && skipping_->most_marks == 0)) return false;
+  if (!skipping_ || (!is_single && skipping_->most_marks == 0) || !matrix().is_finite(args.bias))
+    return false;
   const TypedKernels& typed = matrix().typed();
   const int64_t marks = typed.mark(args, job[skipping_->marks]);
   if (!is_single && marks > skipping_->most_marks * args.pixels) return false;

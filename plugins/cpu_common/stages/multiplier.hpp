@@ -30,7 +30,6 @@ class PackedFilter {
     return args;
   }
   bool needs_input_sums() const { return needs_input_sums_; }
-  bool is_constant() const { return is_constant_; }
 
  private:
   Matrix matrix_;
@@ -38,7 +37,6 @@ class PackedFilter {
   std::vector<float> scales_;
   bool splits_bias_;
   bool needs_input_sums_;
-  bool is_constant_;
 };
 
 class Multiplier {
