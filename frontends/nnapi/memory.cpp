@@ -20,7 +20,7 @@ bool is_within(size_t offset, size_t length, size_t size) {
 Memory::Memory(size_t size, int protection, int file, size_t offset)
     : size_(size), protection_(protection) {
   struct stat status{};
-  require(size != 0 && fstat(file, &status) == 0, "memory needs an open file and a size");
+  if (size == 0 || fstat(file, &status) != 0) throw Error("memory needs an open file and a size");
   // Touching a page past the end would be a signal.
   require(!S_ISREG(status.st_mode) || is_within(offset, size, status.st_size),
           "the memory reaches past the end of its file");

@@ -5,8 +5,6 @@
 
 #include <tenon/compose.hpp>
 
-#include "frontends/nnapi/status.hpp"
-
 namespace tenon::nnapi {
 namespace {
 
@@ -64,7 +62,7 @@ bool Call::flag(size_t index) const { return index < inputs_.size() && integer(i
 
 tflite::Activation Call::activation(size_t index) const {
   const int32_t code = integer(index);
-  require(code >= 0 && code <= 6 && code != 5, "there is no such activation");
+  if (code < 0 || code > 6 || code == 5) throw Error("there is no such activation");
   return static_cast<tflite::Activation>(code);
 }
 
@@ -95,7 +93,7 @@ Values Call::recurrent_builtin(Values& inputs, const tflite::Options& options, s
 }
 
 Values lower(Builder& b, const Graph& graph, const Operation& operation, const Values& inputs) {
-  require(operation.kind->lowering != nullptr, "Tenon does not support this operation");
+  if (operation.kind->lowering == nullptr) throw Error("Tenon does not support this operation");
   Call call(b, graph, operation, inputs);
   return operation.kind->lowering(b, call);
 }

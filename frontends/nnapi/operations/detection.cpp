@@ -67,7 +67,7 @@ Values suppress_boxes(Builder& b, Call& op) {
   const Value scores = op.real(0, {kAny, kAny});
   require(b.dim(scores, 1) > 1, "there must be a class besides the background");
   const int32_t decay = op.integer(5);
-  require(decay >= 0 && decay <= 2, "there is no such kernel for suppression");
+  if (decay < 0 || decay > 2) throw Error("there is no such kernel for suppression");
   const Suppression rule{op.integer(4), static_cast<Decay>(decay), op.number(6), op.number(7),
                          op.number(8)};
   const Value boxes = op.real(1, {b.dim(scores, 0), 4 * b.dim(scores, 1)});
