@@ -33,7 +33,6 @@ PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ten
 # These skip included files, or would take one source's declarations for another's.
 MAIN_FILE_CHECKS = (
     "clang-analyzer-",
-    "clang-diagnostic-",
     "bugprone-suspicious-include",
     "misc-unused-alias-decls",
     "misc-unused-using-decls",
@@ -41,7 +40,7 @@ MAIN_FILE_CHECKS = (
     "readability-redundant-preprocessor",
 )
 LARGEST_UNIT = 24
-PRECOMPILED_HEADERS = "algorithm cmath functional map memory optional span string vector"
+SMALLEST_PRECOMPILED_UNIT = 3
 
 
 @cache
@@ -148,23 +147,35 @@ def cleared_together(sources: list[Path], flags: list[str], scratch: Path) -> li
     return []
 
 
-def precompiled(flags: list[str], scratch: Path) -> list[str]:
-    """The flags, with the commonest standard headers parsed ahead."""
+def precompiled(sources: list[Path], flags: list[str], scratch: Path) -> list[str]:
+    """The flags, with the headers that any of the sources starts with parsed ahead."""
     header, parsed = scratch / "common.hpp", str(scratch / "common.pch")
-    header.write_text("".join(f"#include <{name}>\n" for name in PRECOMPILED_HEADERS.split()))
+    opening = re.compile(r'(?:(?://.*|#include [<"].*)?\n)*')
+    header.write_text("".join(opening.findall(source.read_text())[0] for source in sources))
     compiler = [CLANG, *flags, "-w", "-fpch-instantiate-templates"]
     subprocess.run([*compiler, header, "-o", parsed], check=True)
     return [*flags, "-include-pch", parsed]
 
 
+def main_file_option(source: Path) -> str:
+    """Two of those checks walk every header, which is wasted on a source without their words."""
+    has_aliases = re.search(r"\busing\b|\bnamespace\s+\w+\s*=", source.read_text())
+    return all_but(main_file_checks=False) + ("" if has_aliases else ",-misc-unused-*")
+
+
 def failures(unit: Unit) -> list[Path]:
     failed = []
     with tempfile.TemporaryDirectory() as folder:
-        cleared = cleared_together(unit.sources, unit.flags, Path(folder))
-        flags = precompiled(unit.flags, Path(folder)) if len(unit.sources) > 3 else unit.flags
+        flags = unit.flags
+        cleared = cleared_together(unit.sources, flags, Path(folder))
+        if len(cleared) >= SMALLEST_PRECOMPILED_UNIT:
+            flags = precompiled(cleared, flags, Path(folder))
         for source in unit.sources:
-            options = [all_but(main_file_checks=False)] if source in cleared else []
-            if errors := complaints(source, flags, *options):
+            if source in cleared:
+                errors = complaints(source, flags, main_file_option(source))
+            else:
+                errors = complaints(source, unit.flags)
+            if errors:
                 print(errors, flush=True)
                 failed.append(source)
     return failed
