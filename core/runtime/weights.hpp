@@ -1,7 +1,6 @@
 // A model's weights, as written and as packed.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <memory>
 
@@ -17,10 +16,8 @@ class Weights {
   // are used in place have to be read back, so this waits until a good share has been packed.
   void shed_file_pages() {
     constexpr size_t kShares = 16;
-    constexpr size_t kLeastShare = size_t{256} << 10;
     const size_t packed = cache.bytes_filled();
-    if (!file) return;
-    if (packed <= packed_when_shed_ + std::max(file->bytes().size() / kShares, kLeastShare)) return;
+    if (!file || packed <= packed_when_shed_ + file->bytes().size() / kShares) return;
     packed_when_shed_ = packed;
     file->drop_resident_pages();
   }
