@@ -30,7 +30,7 @@ std::vector<int32_t> nodes_by_depth(const plugin::Graph& graph) {
   }
   std::vector<int32_t> order(graph.node_count());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](int32_t index) { return depths[index]; });
+  std::ranges::sort(order, {}, [&](int32_t index) { return std::pair(depths[index], index); });
   return order;
 }
 

@@ -98,7 +98,7 @@ Schedule::Schedule(const Context& context, const Pipeline& pipeline,
   const std::vector<const Kernel*> kernels = context.kernels.get(context.host, launches);
   std::vector<size_t> order(launches.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](size_t launch) { return waves[launch]; });
+  std::ranges::sort(order, {}, [&](size_t launch) { return std::pair(waves[launch], launch); });
   int wave = -1;
   for (const size_t index : order) {
     const Launch& launch = launches[index];

@@ -5,7 +5,6 @@
 #include <chrono>
 #include <cstring>
 #include <fmt/core.h>
-#include <utility>
 
 #include "plugins/gpu_common/schedule.hpp"
 
@@ -22,12 +21,19 @@ constexpr size_t kShortList = 5;
 constexpr std::chrono::seconds kShortTime{2};
 constexpr int kRuns = 7;
 
+// The first of a step's methods whose name matches, or else its likeliest.
 template <class Matches>
-std::optional<size_t> find_method(const Step& step, const Matches& matches) {
+size_t find_method(const Step& step, const Matches& matches) {
   const auto found = std::ranges::find_if(step.methods, matches, &Method::name);
-  if (found == step.methods.end()) return std::nullopt;
-  return found - step.methods.begin();
+  return found == step.methods.end() ? 0 : found - step.methods.begin();
 }
+
+struct Mean {
+  double total = 0;
+  int count = 0;
+
+  double value() const { return total / count; }
+};
 
 // Each step's median time. `bound` keeps the buffers from one call to the next.
 std::vector<double> time_steps(const Schedule& schedule, const Pipeline& pipeline,
@@ -55,38 +61,46 @@ std::vector<double> time_steps(const Schedule& schedule, const Pipeline& pipelin
 
 }  // namespace
 
+Tuner::Tuner(const Context& context)
+    : context_(context),
+      tuning_(context.options.tuning.value_or(
+          context.traits().software ? Options::Tuning::kOff : Options::Tuning::kShort)) {}
+
 std::vector<size_t> Tuner::choose(const Pipeline& pipeline) {
-  const Options& options = context_.options;
+  const std::string& forced = context_.options.method;
   std::vector<size_t> choices(pipeline.steps.size());
-  if (!options.method.empty()) {
-    const auto is_forced = [&](const std::string& name) {
-      return name.find(options.method) != std::string::npos;
-    };
+  if (!forced.empty()) {
     std::ranges::transform(pipeline.steps, choices.begin(), [&](const Step& step) {
-      return find_method(step, is_forced).value_or(0);
+      return find_method(
+          step, [&](const std::string& name) { return name.find(forced) != std::string::npos; });
     });
     return choices;
   }
-  if (options.tuning == Options::Tuning::kOff || context_.traits().software) return choices;
+  if (tuning_ == Options::Tuning::kOff) return choices;
 
   const std::scoped_lock lock(mutex_);
   std::vector<size_t> unknown;
-  for (size_t step = 0; step < choices.size(); ++step) {
-    if (pipeline.steps[step].methods.size() == 1) continue;
-    if (const auto method = recall(pipeline.steps[step])) {
-      choices[step] = *method;
-    } else {
-      unknown.push_back(step);
-    }
+  for (size_t index = 0; index < choices.size(); ++index) {
+    const Step& step = pipeline.steps[index];
+    if (step.methods.size() > 1 && !recall(step.problem)) unknown.push_back(index);
   }
-  if (!unknown.empty()) tune(pipeline, unknown, choices);
+  if (!unknown.empty()) tune(pipeline, unknown);
+  return chosen_methods(pipeline);
+}
+
+std::vector<size_t> Tuner::chosen_methods(const Pipeline& pipeline) const {
+  std::vector<size_t> choices(pipeline.steps.size());
+  std::ranges::transform(pipeline.steps, choices.begin(), [&](const Step& step) -> size_t {
+    const auto chosen = chosen_.find(step.problem);
+    if (chosen == chosen_.end()) return 0;
+    return find_method(step, [&](const std::string& name) { return name == chosen->second; });
+  });
   return choices;
 }
 
-// Round n gives every step its nth method.
-void Tuner::tune(const Pipeline& pipeline, const std::vector<size_t>& steps,
-                 std::vector<size_t>& choices) {
-  const bool is_short = context_.options.tuning == Options::Tuning::kShort;
+// Round n gives each of `steps` its nth method.
+void Tuner::tune(const Pipeline& pipeline, const std::vector<size_t>& steps) {
+  const bool is_short = tuning_ == Options::Tuning::kShort;
   size_t rounds = 0;
   std::vector<Launch> launches;
   for (const size_t step : steps) {
@@ -99,7 +113,8 @@ void Tuner::tune(const Pipeline& pipeline, const std::vector<size_t>& steps,
   }
   context_.kernels.get(context_.host, launches);  // all at once, which keeps every worker busy
 
-  std::map<std::string, std::vector<double>> totals;  // problem -> each method's time
+  std::map<std::string, std::map<std::string, Mean>> times;  // by problem and method
+  std::vector<size_t> choices = chosen_methods(pipeline);
   Schedule::Bound bound;
   const Clock::time_point deadline = Clock::now() + kShortTime;
   for (size_t round = 0; round < rounds; ++round) {
@@ -109,43 +124,33 @@ void Tuner::tune(const Pipeline& pipeline, const std::vector<size_t>& steps,
     }
     const std::vector<double> seconds = time_steps({context_, pipeline, choices}, pipeline, bound);
     for (const size_t index : steps) {
-      if (choices[index] != round) continue;
       const Step& step = pipeline.steps[index];
-      std::vector<double>& times = totals[step.problem];
-      times.resize(round + 1);
-      times[round] += seconds[index];
-      context_.log(TENON_LOG_DEBUG, fmt::format("{}: {} takes {:.2f} us", step.problem,
-                                                step.methods[round].name, seconds[index] * 1e6));
+      const std::string& method = step.methods[choices[index]].name;
+      Mean& mean = times[step.problem][method];
+      mean = {mean.total + seconds[index], mean.count + 1};
+      context_.log(TENON_LOG_DEBUG, fmt::format("{}: {} takes {:.2f} us", step.problem, method,
+                                                seconds[index] * 1e6));
     }
   }
-  for (const size_t index : steps) {
-    const Step& step = pipeline.steps[index];
-    const std::vector<double>& times = totals[step.problem];
-    choices[index] = std::ranges::min_element(times) - times.begin();
-    remember(step, choices[index]);
+  for (const auto& [problem, means] : times) {
+    const auto best =
+        std::ranges::min_element(means, {}, [](const auto& entry) { return entry.second.value(); });
+    chosen_[problem] = best->first;
+    plugin::DiskCache(context_.host).store(key_of(problem), std::as_bytes(std::span(best->first)));
   }
 }
 
-std::string Tuner::key_of(const Step& step) const {
-  return fmt::format("tuning {} {}\n{}\n{}", static_cast<int>(context_.options.tuning),
-                     kernel_text_digest(), context_.traits().identity, step.problem);
+std::string Tuner::key_of(const std::string& problem) const {
+  return fmt::format("tuning {} {}\n{}\n{}", static_cast<int>(tuning_), kernel_text_digest(),
+                     context_.traits().identity, problem);
 }
 
-std::optional<size_t> Tuner::recall(const Step& step) {
-  auto chosen = chosen_.find(step.problem);
-  if (chosen == chosen_.end()) {
-    const auto stored = plugin::DiskCache(context_.host).load(key_of(step));
-    if (!stored) return std::nullopt;
-    const std::string name(reinterpret_cast<const char*>(stored->data()), stored->size());
-    chosen = chosen_.emplace(step.problem, name).first;
-  }
-  return find_method(step, [&](const std::string& name) { return name == chosen->second; });
-}
-
-void Tuner::remember(const Step& step, size_t method) {
-  const std::string& name = step.methods[method].name;
-  if (std::exchange(chosen_[step.problem], name) == name) return;
-  plugin::DiskCache(context_.host).store(key_of(step), std::as_bytes(std::span(name)));
+bool Tuner::recall(const std::string& problem) {
+  if (chosen_.contains(problem)) return true;
+  const auto stored = plugin::DiskCache(context_.host).load(key_of(problem));
+  if (stored)
+    chosen_[problem].assign(reinterpret_cast<const char*>(stored->data()), stored->size());
+  return stored.has_value();
 }
 
 }  // namespace tenon::gpu

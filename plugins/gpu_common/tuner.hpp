@@ -4,7 +4,6 @@
 
 #include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,19 +14,20 @@ namespace tenon::gpu {
 
 class Tuner {
  public:
-  explicit Tuner(const Context& context) : context_(context) {}
+  explicit Tuner(const Context& context);
 
   // A method for each step.
   std::vector<size_t> choose(const Pipeline& pipeline);
 
  private:
-  std::string key_of(const Step& step) const;
-  std::optional<size_t> recall(const Step& step);
-  void remember(const Step& step, size_t method);
-  void tune(const Pipeline& pipeline, const std::vector<size_t>& steps,
-            std::vector<size_t>& choices);
+  std::string key_of(const std::string& problem) const;
+  // Whether a problem's method is known, perhaps from the disk.
+  bool recall(const std::string& problem);
+  void tune(const Pipeline& pipeline, const std::vector<size_t>& steps);
+  std::vector<size_t> chosen_methods(const Pipeline& pipeline) const;
 
   const Context& context_;
+  Options::Tuning tuning_;
   std::mutex mutex_;
   std::map<std::string, std::string> chosen_;  // problem -> method
 };

@@ -90,7 +90,7 @@ TEST(Product, ABiasMayTakeExactSumsPast32Bits) {
       {1, {TENON_UINT8}});
 }
 
-// Whether the profile of a run names a method with every one of these words.
+// Whether the profile of a run names a method that holds these words.
 bool uses_method(const Session& session, const conformance::Drawn& drawn,
                  const std::string& words) {
   const std::vector<TensorView> inputs(drawn.inputs.begin(), drawn.inputs.end());
@@ -142,6 +142,26 @@ TEST(Method, MatrixInstruction) {
                         {.types = {TENON_FLOAT32},
                          .options = {{"precision", "fp16"}, {"matrices", "emulated"}},
                          .tolerance = 4e-3});
+}
+
+TEST(Method, TuningKeepsTheFastestThatItTimed) {
+  std::multimap<double, std::string> timed;
+  Config config = gpu_config({{"tuning", "short"}});
+  config.cache_dir = "";
+  config.log = [&](TenonLogLevel, std::string_view line) {
+    const size_t takes = line.rfind(" takes ");
+    if (takes == std::string_view::npos) return;
+    const size_t method = line.rfind(": ") + 2;
+    timed.emplace(std::stod(std::string(line.substr(takes + 7))),
+                  line.substr(method, takes - method));
+  };
+  const conformance::Drawn drawn = small_network();
+  const Session session(Runtime(config), drawn.model);
+  expect_matches_reference(session, drawn);
+  ASSERT_GT(timed.size(), 1);
+  const auto [first, last] = timed.equal_range(timed.begin()->first);
+  EXPECT_TRUE(std::any_of(
+      first, last, [&](const auto& entry) { return uses_method(session, drawn, entry.second); }));
 }
 
 }  // namespace
