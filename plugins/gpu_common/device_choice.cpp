@@ -22,7 +22,7 @@ bool matches(std::string_view wanted, size_t index, std::string_view name) {
 }  // namespace
 
 size_t choose_device(std::span<const DeviceListing> devices, std::string_view wanted) {
-  plugin::require(!devices.empty(), "the loader finds no device; is a driver installed?");
+  plugin::require(!devices.empty(), kNoDevice);
   std::optional<size_t> best;
   for (size_t i = 0; i < devices.size(); ++i) {
     if (!devices[i].flaw.empty() || !matches(wanted, i, devices[i].name)) continue;

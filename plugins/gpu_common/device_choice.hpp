@@ -12,6 +12,8 @@ namespace tenon::gpu {
 // From the least preferred to the most.
 enum class DeviceKind : uint8_t { kSoftware, kIntegrated, kDiscrete };
 
+inline constexpr const char* kNoDevice = "the loader finds no device; is a driver installed?";
+
 struct DeviceListing {
   std::string name;
   DeviceKind kind;

@@ -14,6 +14,7 @@ namespace tenon::opencl {
 struct Api {
   gpu::Loader loader{"libOpenCL.so.1"};
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define TENON_FUNCTION(name) decltype(&::name) name = loader.find<decltype(&::name)>(#name)
   TENON_FUNCTION(clBuildProgram);
   TENON_FUNCTION(clCreateBuffer);

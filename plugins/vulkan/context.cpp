@@ -2,6 +2,8 @@
 
 #include <tenon/plugin.hpp>
 
+#include "plugins/gpu_common/device_choice.hpp"
+
 namespace tenon::vulkan {
 namespace {
 
@@ -14,8 +16,7 @@ Owned<VkInstance> make_instance() {
                                   .pApplicationInfo = &application};
   VkInstance instance = VK_NULL_HANDLE;
   const VkResult result = api().vkCreateInstance(&info, nullptr, &instance);
-  plugin::require(result != VK_ERROR_INCOMPATIBLE_DRIVER,
-                  "the loader finds no device; is a driver installed?");
+  plugin::require(result != VK_ERROR_INCOMPATIBLE_DRIVER, gpu::kNoDevice);
   check(result, "start");
   return own(instance, [](VkInstance made) { api().vkDestroyInstance(made, nullptr); });
 }

@@ -9,6 +9,7 @@ namespace tenon::vulkan {
 
 std::vector<uint32_t> compile_to_spirv(const std::string& name, const std::string& source) {
   [[maybe_unused]] static const bool initialized = glslang::InitializeProcess();
+  // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): these are flags
   constexpr auto kRules = static_cast<EShMessages>(EShMsgSpvRules | EShMsgVulkanRules);
   constexpr int kGlslVersion = 450;
   constexpr int kVulkanGlslVersion = 100;

@@ -20,7 +20,7 @@ endforeach()
 function(set_up_gpu_test name)
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache;${ARGN}"
-    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning);Oclgrind - ;OCLGRIND;Kernel: +[a-z_]+_kernel"
+    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning);Oclgrind - ;OCLGRIND;Kernel: +[a-z_]+"
     SKIP_REGULAR_EXPRESSION "there is no backend;is bundled in;is not available")
 endfunction()
 

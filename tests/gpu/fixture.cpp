@@ -30,7 +30,6 @@ class Devices : public testing::Environment {
   std::map<Options, Runtime> runtimes;
 };
 
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): as GoogleTest's own registrations
 auto* const kDevices = static_cast<Devices*>(testing::AddGlobalTestEnvironment(new Devices));
 
 }  // namespace

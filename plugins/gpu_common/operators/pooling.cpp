@@ -30,9 +30,9 @@ View mean_factors(Lowering& lowering, const Node& node, int64_t taps) {
 
 // From now on the tensor starts a block of its own, with no gaps.
 View make_dense(Lowering& lowering, const Tensor& tensor) {
-  const View view = lowering.input(tensor);
+  View view = lowering.input(tensor);
   if (view.has_same_elements(View::dense(view.block, view.storage, view.dims))) return view;
-  const View dense = lowering.temporary(view.dims, view.storage);
+  View dense = lowering.temporary(view.dims, view.storage);
   copy(lowering, view, dense);
   lowering.alias(tensor, dense);
   return dense;
