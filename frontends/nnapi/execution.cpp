@@ -194,7 +194,9 @@ void Execution::compute() {
 
 Event Execution::start(std::vector<Event> dependencies) {
   begin();
-  under_way_ = std::async(std::launch::async, [this, awaited = std::move(dependencies)] {
+  // The event keeps this closure. Were the dependencies left in it, it would keep theirs in turn.
+  under_way_ = std::async(std::launch::async, [this, given = std::move(dependencies)]() mutable {
+    const std::vector<Event> awaited = std::move(given);
     return result_of([&] { run(awaited); });
   });
   return Event(under_way_);

@@ -118,6 +118,18 @@ def test_executions_wait_for_a_fence_and_for_each_other(objects, compilation):
     assert os.eventfd_read(copy.value) == 1
 
 
+def test_an_event_does_not_keep_those_that_it_waited_for(objects, compilation):
+    signal = os.eventfd(1)
+    objects.callback(os.close, signal)
+    y = np.zeros_like(ROWS)
+    execution = objects.execution(compilation, [ROWS], [y])
+    open_files = os.listdir("/proc/self/fd")
+    with nnapi.Objects() as passing:
+        done = start(objects, execution, passing.create("Event_createFromSyncFenceFd", signal))
+    call("Event_wait", done)
+    assert os.listdir("/proc/self/fd") == open_files
+
+
 def test_constants_inputs_and_outputs_in_a_file(objects):
     file = os.memfd_create("tensors")
     objects.callback(os.close, file)
