@@ -64,9 +64,23 @@ def test_options_that_could_change_results_are_errors():
         lambda: options.add_initializer("weights", object()),
         lambda: options.register_custom_ops_library("custom.so"),
         lambda: ort.RunOptions().add_active_adapter(object()),
+        lambda: ort.InferenceSession(difference(), read_config_from_model=1),
     ):
         with pytest.raises(tenon.Error, match="cannot honour"):
             attempt()
+
+
+def test_common_idioms_do_as_in_onnx_runtime():
+    def outcome(api):
+        options = api.SessionOptions()
+        options.add_session_config_entry("session.load_model_format", "ONNX")
+        options.add_free_dimension_override_by_name("rows", 2)
+        session = api.InferenceSession(difference(), options, provider="misspelt")
+        session.disable_fallback()
+        assert api.get_version_string() == api.__version__
+        return described(session.get_inputs() + session.get_outputs()), session.end_profiling()
+
+    assert outcome(ort) == outcome(real)
 
 
 def test_another_provider_is_passed_over_with_a_warning():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as real
+from ai_edge_litert import schema_py_generated as schema
 
 from tenon.compat import litert
 
@@ -115,6 +116,19 @@ def test_an_inner_tensor_is_refused():
     interpreter.allocate_tensors()
     with pytest.raises(ValueError, match="only inputs and outputs"):
         interpreter.get_tensor(1)
+
+
+def test_a_signature_runner_shares_its_tensors_with_the_interpreter():
+    model = tables(Graph([Operator("NEG", [Tensor("float32", [1])], [Tensor("float32")])]))
+    ports = [schema.TensorMapT("x", 0)], [schema.TensorMapT("y", 1)]
+    model.signatureDefs = [schema.SignatureDefT(*ports, "negate")]
+    for interpreter in both(model_content=pack(model)):
+        interpreter.allocate_tensors()
+        x = np.float32([2, 3])
+        y = interpreter.get_signature_runner()(x=x)["y"]
+        assert interpreter.get_tensor(1, subgraph_index=0).tolist() == [-2, -3]
+        assert invoke(interpreter, [np.float32([4, 5])])[0].tolist() == [-4, -5]
+        assert (x.tolist(), y.tolist()) == ([2, 3], [-2, -3])
 
 
 def test_signature_runners_match(models):

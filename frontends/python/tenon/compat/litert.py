@@ -13,10 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tenon._native import Error
-from tenon._session import Session
 from tenon.compat import _tflite_tensors
 from tenon.compat._sessions import open_session
-from tenon.compat._tflite_tensors import Signature, Tensor
+from tenon.compat._tflite_tensors import Tensor
 
 _Details = dict[str, Any]
 
@@ -35,10 +34,11 @@ def load_delegate(library: str, options: Mapping[str, object] | None = None) -> 
 
 
 class SignatureRunner:
-    def __init__(self, session: Session, name: str, signature: Signature) -> None:
-        self._session = session
+    def __init__(self, interpreter: "Interpreter", name: str) -> None:
+        self._interpreter = interpreter
+        self._session = session = interpreter._session
         self._name = name
-        self._signature = signature
+        self._signature = signature = interpreter._signatures[name]
         positions = {t.name: i for i, t in enumerate(session.signatures[name].outputs)}
         self._positions = {output: positions[output] for output in signature.outputs}
 
@@ -49,11 +49,11 @@ class SignatureRunner:
             raise ValueError(f"'{self._name}' takes {list(tensors)}, but was given {list(inputs)}")
         for name, array in inputs.items():
             _check_type(tensors[name], array)
-            tensors[name].shape = array.shape
         arrays = self._session.run(inputs, self._name)
         results = {name: arrays[position] for name, position in self._positions.items()}
-        for name, array in results.items():
-            self._signature.outputs[name].shape = array.shape
+        for side, values in ((tensors, inputs), (self._signature.outputs, results)):
+            for name, array in values.items():
+                self._interpreter._note(side[name], array)
         return results
 
     def get_input_details(self) -> dict[str, _Details]:
@@ -132,7 +132,9 @@ class Interpreter:
             raise ValueError(f"'{tensor.name}' was given shape {given.shape}, not {stored.shape}")
         stored[...] = given
 
-    def get_tensor(self, tensor_index: int) -> NDArray[Any]:
+    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> NDArray[Any]:
+        if subgraph_index != 0:
+            raise ValueError("Tenon keeps only the inputs and outputs of the first subgraph")
         return self._array(tensor_index).copy()
 
     def tensor(self, tensor_index: int) -> Callable[[], NDArray[Any]]:
@@ -177,7 +179,13 @@ class Interpreter:
         name = names[0] if signature_key is None and len(names) == 1 else signature_key
         if name not in self._signatures:
             raise ValueError(f"signature_key must be one of {names}, not {signature_key!r}")
-        return SignatureRunner(self._session, name, self._signatures[name])
+        return SignatureRunner(self, name)
+
+    def _note(self, tensor: Tensor, value: NDArray[Any]) -> None:
+        """A signature may share its tensors with `get_tensor` and `invoke`."""
+        tensor.shape = value.shape
+        if tensor.index in self._arrays and self._graph.tensors[tensor.index] is tensor:
+            self._arrays[tensor.index] = value.copy()
 
     def _array(self, index: int) -> NDArray[Any]:
         if index in self._arrays:

@@ -29,9 +29,11 @@ _HARMLESS_ENTRIES = frozenset(
         "session.inter_op.allow_spinning",
         "session.intra_op.allow_spinning",
         "session.intra_op_thread_affinities",
+        "session.load_model_format",
         "session.set_denormal_as_zero",
         "session.use_device_allocator_for_initializers",
         "session.use_env_allocators",
+        "session.use_ort_model_bytes_directly",
         "session.x64quantprecision",
     }
 )
@@ -95,14 +97,17 @@ class SessionOptions(_CommonOptions):
     optimized_model_filepath: str = ""
     use_deterministic_compute: bool = False
     use_per_session_threads: bool = True
+    _sizes: dict[str, int] = field(default_factory=dict)
 
     add_session_config_entry = _CommonOptions._add_entry
     get_session_config_entry = _CommonOptions._get_entry
 
     def add_free_dimension_override_by_name(self, dim_name: str, dim_value: int) -> None:
-        """Has no effect: Tenon plans for the sizes of each run."""
+        """Shows in `get_inputs` and `get_outputs`. Tenon still plans for each run's sizes."""
+        self._sizes[dim_name] = dim_value
 
-    add_free_dimension_override_by_denotation = add_free_dimension_override_by_name
+    def add_free_dimension_override_by_denotation(self, denotation: str, dim_value: int) -> None:
+        """Has no effect."""
 
     def add_initializer(self, *_: object) -> NoReturn:
         _refuse("initializers from outside the model")
@@ -138,12 +143,12 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
-def _node_arg(tensor: TensorInfo) -> NodeArg:
+def _node_arg(tensor: TensorInfo, overrides: Mapping[Any, int]) -> NodeArg:
     sizes = zip(tensor.shape or (), tensor.dimension_names, strict=True)
     return NodeArg(
         tensor.name,
         f"tensor({_ONNX_TYPE_NAMES.get(tensor.dtype.name, tensor.dtype.name)})",
-        [name if size < 0 else size for size, name in sizes],
+        [overrides.get(name, name) if size < 0 else size for size, name in sizes],
     )
 
 
@@ -158,9 +163,11 @@ class InferenceSession:
         providers: _Providers | None = None,
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
         *,
-        disabled_optimizers: object = None,
-        enable_fallback: object = True,
+        read_config_from_model: object = False,
+        **_: object,  # ONNX Runtime passes over keywords that it does not know
     ) -> None:
+        if read_config_from_model:
+            _refuse("options that are stored in the model")
         self._options = options = sess_options or SessionOptions()
         if options.enable_profiling or options.optimized_model_filepath:
             warnings.warn("Tenon writes no profile and no optimised model", stacklevel=2)
@@ -186,10 +193,10 @@ class InferenceSession:
             raise Error(f"there is no output named {name}; the model gives {known}") from None
 
     def get_inputs(self) -> list[NodeArg]:
-        return [_node_arg(tensor) for tensor in self._session.inputs]
+        return [_node_arg(tensor, self._options._sizes) for tensor in self._session.inputs]
 
     def get_outputs(self) -> list[NodeArg]:
-        return [_node_arg(tensor) for tensor in self._session.outputs]
+        return [_node_arg(tensor, self._options._sizes) for tensor in self._session.outputs]
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """None: to Tenon every initializer is a constant."""
@@ -200,6 +207,15 @@ class InferenceSession:
 
     def get_session_options(self) -> SessionOptions:
         return self._options
+
+    def disable_fallback(self) -> None:
+        """Has no effect: there is only one provider."""
+
+    enable_fallback = disable_fallback
+
+    def end_profiling(self) -> str:
+        """The name of no file."""
+        return ""
 
     def get_providers(self) -> list[str]:
         return [_PROVIDER]
@@ -227,6 +243,14 @@ def get_device() -> str:
     return "CPU"
 
 
+def get_version_string() -> str:
+    return __version__
+
+
+def preload_dlls(*_: object, **__: object) -> None:
+    """Has no effect: Tenon needs none of CUDA's libraries."""
+
+
 def disable_telemetry_events() -> None:
     """Has no effect: Tenon sends none."""
 
@@ -235,5 +259,6 @@ def set_default_logger_severity(severity: int) -> None:
     """Has no effect."""
 
 
+enable_telemetry_events = disable_telemetry_events
 get_all_providers = get_available_providers
 set_default_logger_verbosity = set_default_logger_severity
