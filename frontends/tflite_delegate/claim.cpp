@@ -17,7 +17,9 @@ Claim::Claim(HostGraph graph) : graph_(std::move(graph)) {
     positions_[graph_.node_indices[place]] = place;
     const FileOperator& node = graph_.operators[place];
     const bool has_lowering = node.op.kind != nullptr && node.op.kind->lowering != nullptr;
-    if (!has_lowering && node.op.kind != nullptr && node.op.kind->is_supported()) {
+    if (node.name == "DELEGATE") {
+      refusals_[place] = "an earlier delegate has taken these nodes";
+    } else if (!has_lowering && node.op.kind != nullptr && node.op.kind->is_supported()) {
       refusals_[place] = "LiteRT keeps control flow and variables";
     } else if (const std::string what = tflite::refusal(graph_, node); !what.empty()) {
       refusals_[place] = "Tenon does not support " + what;

@@ -1,4 +1,5 @@
 // The delegate that LiteRT loads, and the callbacks through which it is driven.
+#include <cstdio>
 #include <fmt/format.h>
 #include <fstream>
 #include <memory>
@@ -20,7 +21,7 @@ Status reporting_errors(Context* context, const Body& body) {
     body();
     return Status::kOk;
   } catch (const std::exception& error) {
-    context->report_error(context, "Tenon: %s", error.what());
+    context->report_error(context, "Tenon: %s\n", error.what());
     return Status::kError;
   }
 }
@@ -126,7 +127,11 @@ extern "C" TENON_API litert::Delegate* tflite_plugin_create_delegate(
     for (size_t i = 0; i < count; ++i) options[keys[i]] = values[i];
     return (new Delegate(read_settings(options)))->handle();
   } catch (const std::exception& error) {
-    if (report_error != nullptr) report_error(error.what());
+    if (report_error != nullptr) {
+      report_error(error.what());
+    } else {  // as from TfLiteExternalDelegateCreate()
+      std::fprintf(stderr, "Tenon: %s\n", error.what());
+    }
     return nullptr;
   }
 }

@@ -11,6 +11,13 @@ namespace {
 using litert::items;
 using litert::Storage;
 
+// Nothing for a dynamic tensor that has a shape but no memory yet.
+Tensor view_of(const litert::Tensor& tensor, Type type) {
+  if (tensor.data == nullptr) return {};
+  return {type, Shape(items(tensor.dims).begin(), items(tensor.dims).end()),
+          std::shared_ptr<void>(std::shared_ptr<void>(), tensor.data)};
+}
+
 bool is_view_of(const Tensor& view, const litert::Tensor& tensor) {
   return view.data() == tensor.data && std::ranges::equal(view.shape(), items(tensor.dims));
 }
@@ -48,6 +55,9 @@ void Kernel::prepare(litert::Context& context) {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     litert::Tensor& tensor = context.tensors[output_indices_[i]];
     if (tensor.is_variable) continue;
+    // LiteRT's own kernel filled it while preparing, and its readers would not wait for a run. Both
+    // kinds are on the heap.
+    if (tensor.storage == Storage::kFolded) tensor.storage = Storage::kDynamic;
     if (plan.complete) {
       resize(context, tensor, plan.outputs[i].shape);
     } else if (tensor.storage != Storage::kDynamic) {
@@ -62,9 +72,7 @@ void Kernel::invoke(litert::Context& context) {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     const litert::Tensor& tensor = context.tensors[output_indices_[i]];
     if (is_view_of(outputs_[i], tensor)) continue;
-    outputs_[i] = Tensor(session_.outputs()[i].encoding.type,
-                         Shape(items(tensor.dims).begin(), items(tensor.dims).end()),
-                         std::shared_ptr<void>(std::shared_ptr<void>(), tensor.data));
+    outputs_[i] = view_of(tensor, session_.outputs()[i].encoding.type);
   }
 
   session_.run(inputs_, outputs_);

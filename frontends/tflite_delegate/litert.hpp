@@ -13,7 +13,7 @@ namespace tenon::litert {
 
 // NOLINTBEGIN(performance-enum-size): C's enums are ints
 enum class Status : int { kOk, kError };
-enum class Storage : int { kNone, kConstant, kArena, kPersistent, kDynamic };
+enum class Storage : int { kNone, kConstant, kArena, kPersistent, kDynamic, kFolded };
 enum class QuantizationKind : int { kNone, kAffine, kBlocks };
 // NOLINTEND(performance-enum-size)
 

@@ -1,5 +1,6 @@
 """The delegate, inside the real LiteRT."""
 
+import ctypes
 import importlib
 import platform
 import sys
@@ -127,12 +128,43 @@ def test_follows_resizes_with_weights_given_at_run_time(tmp_path):
         delegated.run([floats(1, 5, 5, 3), floats(4, 3, 3, 4)])
 
 
-def test_an_output_may_change_size_with_the_data(tmp_path):
-    model = write(Graph([Operator("WHERE", [Tensor("bool", [1, 0, 1])], [Tensor("int64")])]))
+@pytest.mark.parametrize("declared", [(), (2, 1)])
+def test_an_output_may_change_size_with_the_data(declared, tmp_path):
+    places = Tensor("int64", shape=declared)
+    model = write(Graph([Operator("WHERE", [Tensor("bool", [1, 0, 1])], [places])]))
     delegated = Delegated(model, tmp_path)
     assert delegated.taken == 1
     for mask in ([0, 0, 0], [1, 0, 1], [0, 0, 0], [1, 1, 1], [0, 1, 0]):
         assert delegated.run([np.array(mask, bool)])[0].tolist() == np.argwhere(mask).tolist()
+
+
+def test_may_be_added_after_litert_has_folded_a_shape(tmp_path):
+    """As a C++ host may. LiteRT then has the shape as a constant, which later nodes read early."""
+    x, shape = Tensor("float32", floats(2, 3)), Tensor("int32", shape=(2,))
+    measure = Operator("SHAPE", [x], [shape], options("Shape", outType=2))
+    noise = Operator("RANDOM_UNIFORM", [shape], [Tensor("float32")], options("Random"))
+    interpreter = Interpreter(
+        model_content=write(Graph([measure, noise])),
+        experimental_op_resolver_type=OpResolverType[PLAIN],
+    )
+    interpreter.allocate_tensors()
+    delegate = load_delegate(LIBRARY, {"report": tmp_path / "report.txt"})
+    interpreter._interpreter.ModifyGraphWithDelegate(delegate._get_native_delegate_pointer())
+    assert (tmp_path / "report.txt").read_text().startswith("took 1 of 2")
+    for size in ((2, 3), (4, 5)):
+        interpreter.resize_tensor_input(0, size)
+        interpreter.allocate_tensors()
+        interpreter.invoke()
+        assert interpreter.get_tensor(2).shape == size
+    del interpreter  # before its delegate
+
+
+def test_says_when_another_delegate_came_first(tmp_path):
+    model = write(Graph([Operator("NEG", [Tensor("float32", [1])], [Tensor("float32")])]))
+    report = tmp_path / "report.txt"
+    delegates = [load_delegate(LIBRARY), load_delegate(LIBRARY, {"report": report})]
+    Interpreter(model_content=model, experimental_delegates=delegates)
+    assert report.read_text().endswith("an earlier delegate has taken these nodes\n")
 
 
 def test_expands_sparse_weights(tmp_path):
@@ -191,6 +223,14 @@ def test_a_bad_option_is_named(settings, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match=cause):
         load_delegate(LIBRARY, settings)
+
+
+def test_a_host_that_takes_no_errors_finds_the_cause_on_standard_error(capfd):
+    create = ctypes.CDLL(LIBRARY).tflite_plugin_create_delegate
+    create.restype = ctypes.c_void_p
+    keys, values = (ctypes.byref(ctypes.c_char_p(text)) for text in (b"thread", b"2"))
+    assert create(keys, values, ctypes.c_size_t(1), None) is None
+    assert "no option 'thread'" in capfd.readouterr().err
 
 
 @each(name for name, entry in LOCAL.items() if entry["file"].endswith(".tflite"))
