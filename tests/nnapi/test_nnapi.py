@@ -267,6 +267,27 @@ def test_calls_out_of_turn_and_null_pointers(objects, compilation):
             call(function, *arguments)
 
 
+def test_detections_of_each_image_come_before_the_spare_rows(objects):
+    """The vectors have one image, and never room for more classes than there are."""
+    scores = np.float32([[[0, 0.9, 0.6], [0, 0.2, 0.8]], [[0, 0.1, 0.5], [0, 0.3, 0.7]]])
+    anchors = constant([[1, 1, 2, 2], [9, 9, 2, 2]], "TENSOR_FLOAT32")
+    one, half = constant(1, "FLOAT32"), constant(0.5, "FLOAT32")
+    limits = [constant(count, "INT32") for count in (2, 3, 1)]
+    given = [operand([2, 2, 3]), operand([2, 2, 4]), anchors, *[one] * 4, constant(False, "BOOL")]
+    given += [*limits, half, half, constant(True, "BOOL")]
+    outputs = [np.ones(*form) for form in [(12, "f4"), ((12, 4), "f4"), (12, "i4"), (2, "i4")]]
+    results = [operand([]), operand([]), *[operand([], type="TENSOR_INT32")] * 2]
+    operation = ("DETECTION_POSTPROCESSING", range(14), range(14, 18))
+    model = objects.model(graph(given + results, [operation], [0, 1], range(14, 18)))
+    inputs = [scores, np.zeros((2, 2, 4), np.float32)]
+    call("Execution_compute", objects.execution(objects.compilation(model), inputs, outputs))
+    best, boxes, classes, counts = outputs
+    np.testing.assert_allclose(best, [0.9, 0.6, 0.8, 0.2, 0, 0, 0.7, 0.3, 0, 0, 0, 0], 1e-6)
+    assert boxes[:, 3].tolist() == [2, 2, 10, 10, 0, 0, 10, 10, 0, 0, 0, 0]
+    assert classes.tolist() == [1, 2, 2, 1, 0, 0, 2, 1, 0, 0, 0, 0]
+    assert counts.tolist() == [4, 2]
+
+
 def test_an_endless_loop_misses_its_deadline(objects):
     truth = operand([1], type="TENSOR_BOOL8")
     condition = graph([operand([1]), truth], [("EQUAL", [0, 0], [1])], [0], [1])

@@ -1,5 +1,6 @@
 // Moves boxes by a network's deltas, and suppresses those that overlap better ones.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <tuple>
@@ -92,42 +93,21 @@ Detections suppress(Detections candidates, const Suppression& rule) {
   return kept;
 }
 
-// Of rows [begin, end) of scores [..., classes]. `box_of(row, label)` gives a candidate's box.
-template <class BoxOf>
-Detections suppress_each_class(const TensorView& scores, int64_t begin, int64_t end,
-                               float least_score, const Suppression& rule, const BoxOf& box_of) {
+// Of rows [begin, end) of scores [R, C] and boxes [R, 4C].
+Detections suppress_each_class(const TensorView& scores, const TensorView& boxes, int64_t begin,
+                               int64_t end, float least_score, const Suppression& rule) {
   const int64_t classes = scores.shape.back();
   const std::span<const float> all = elements<float>(scores);
   Detections kept;
   for (int32_t label = 1; label < classes; ++label) {
     Detections candidates;
     for (int64_t row = begin; row < end; ++row) {
-      const float score = all[row * classes + label];
-      if (score > least_score) candidates.push_back({box_of(row, label), score, label, row});
+      const int64_t at = row * classes + label;
+      if (all[at] > least_score) candidates.push_back({box_at(boxes, at), all[at], label, row});
     }
     std::ranges::copy(suppress(std::move(candidates), rule), std::back_inserter(kept));
   }
   return kept;
-}
-
-// Suppresses by each row's best score, then lists the best classes of the rows that remain.
-Detections suppress_across_classes(std::span<const float> scores, std::span<const Box> boxes,
-                                   int64_t classes, const PostProcess& op) {
-  Detections candidates;
-  for (int64_t row = 0; row < std::ssize(boxes); ++row) {
-    const float best = std::ranges::max(scores.subspan(row * classes + 1, classes - 1));
-    if (best > op.least_score) candidates.push_back({boxes[row], best, 0, row});
-  }
-  Detections listed;
-  for (const Detection& kept : suppress(candidates, {.limit = op.limit, .overlap = op.overlap})) {
-    Detections labels;
-    for (int32_t label = 1; label < classes; ++label) {
-      labels.push_back({kept.box, scores[kept.source * classes + label], label});
-    }
-    keep_best(labels, op.classes_per_box);
-    std::ranges::copy(labels, std::back_inserter(listed));
-  }
-  return listed;
 }
 
 // The first two outputs of every operator here.
@@ -170,13 +150,10 @@ std::vector<TensorInfo> SuppressBoxes::shapes(Declared inputs) {
 
 void SuppressBoxes::run(Inputs inputs, Outputs outputs) const {
   const std::span<const int32_t> images = elements<int32_t>(inputs[2]);
-  const auto box_of = [&](int64_t row, int32_t label) {
-    return box_at(inputs[1], row * inputs[0].shape[1] + label);
-  };
   int64_t& count = outputs[4].values<int64_t>()[0];
   for (int64_t begin = 0, end = 0; begin < std::ssize(images); begin = end) {
     while (end < std::ssize(images) && images[end] == images[begin]) ++end;
-    Detections kept = suppress_each_class(inputs[0], begin, end, least_score, rule, box_of);
+    Detections kept = suppress_each_class(inputs[0], inputs[1], begin, end, least_score, rule);
     keep_best(kept, rule.limit);
     std::ranges::sort(kept, [](const Detection& a, const Detection& b) {
       return a.label != b.label ? a.label < b.label : is_better(a, b);
@@ -220,50 +197,6 @@ void GenerateProposals::run(Inputs inputs, Outputs outputs) const {
       store(detection, outputs, count);
       outputs[2].values<int32_t>()[count++] = image;
     }
-  }
-}
-
-std::vector<TensorInfo> PostProcess::shapes(Declared inputs) const {
-  const int64_t images = inputs[0].shape[0];
-  const int64_t rows = int64_t{limit} * classes_per_box;
-  return {{"", TENON_FLOAT32, {images, rows}},
-          {"", TENON_FLOAT32, {images, rows, 4}},
-          {"", TENON_INT32, {images, rows}},
-          {"", TENON_INT32, {images}}};
-}
-
-void PostProcess::run(Inputs inputs, Outputs outputs) const {
-  const int64_t anchors = inputs[0].shape[1];
-  const int64_t classes = inputs[0].shape[2];
-  std::vector<Box> boxes(anchors);
-  const float* deltas = elements<float>(inputs[1]).data();
-  for (int64_t image = 0; image < inputs[0].shape[0]; ++image) {
-    for (int64_t i = 0; i < anchors; ++i, deltas += inputs[1].shape[2]) {
-      const Box anchor = box_at(inputs[2], i);
-      for (int axis = 0; axis < 2; ++axis) {
-        const float centre = anchor[axis] + anchor[axis + 2] * deltas[axis] / scales[axis];
-        const float half = anchor[axis + 2] * std::exp(deltas[axis + 2] / scales[axis + 2]) / 2;
-        boxes[i][axis] = centre - half;
-        boxes[i][axis + 2] = centre + half;
-      }
-    }
-    const int64_t first = image * anchors;
-    Detections kept;
-    if (by_class != 0) {
-      kept = suppress_each_class(inputs[0], first, first + anchors, least_score,
-                                 {.limit = boxes_per_class, .overlap = overlap},
-                                 [&](int64_t row, int32_t) { return boxes[row - first]; });
-      keep_best(kept, limit);
-    } else {
-      kept = suppress_across_classes(elements<float>(inputs[0]).subspan(first * classes), boxes,
-                                     classes, *this);
-    }
-    int64_t row = image * outputs[0].shape()[1];
-    for (const Detection& detection : kept) {
-      store(detection, outputs, row);
-      outputs[2].values<int32_t>()[row++] = detection.label - 1 + first_label;
-    }
-    outputs[3].values<int32_t>()[image] = static_cast<int32_t>(kept.size());
   }
 }
 

@@ -35,8 +35,7 @@ CustomOperator as_custom() {
 std::vector<CustomOperator> host_operators() {
   return {as_custom<RoiAlign>(),       as_custom<RoiPool>(),       as_custom<FindKeypoints>(),
           as_custom<TransformBoxes>(), as_custom<SuppressBoxes>(), as_custom<GenerateProposals>(),
-          as_custom<PostProcess>(),    as_custom<FindKeys>(),      as_custom<SetDeadline>(),
-          as_custom<CheckDeadline>()};
+          as_custom<FindKeys>(),       as_custom<SetDeadline>(),   as_custom<CheckDeadline>()};
 }
 
 std::vector<TensorInfo> FindKeys::shapes(Declared inputs) {

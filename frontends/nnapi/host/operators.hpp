@@ -3,7 +3,6 @@
 // and channels-last, indices are int32, and the lowering has checked their shapes.
 #pragma once
 
-#include <array>
 #include <limits>
 #include <span>
 #include <string_view>
@@ -116,23 +115,6 @@ struct GenerateProposals {
   float least_size;
 
   static std::vector<TensorInfo> shapes(Declared inputs);
-  void run(Inputs inputs, Outputs outputs) const;
-};
-
-// scores [N, A, C], deltas [N, A, 4 or more], anchors [A, 4] as (y, x, height, width) -> scores
-// [N, D], boxes [N, D, 4] as (top, left, bottom, right), labels [N, D], and how many are found [N]
-struct PostProcess {
-  static constexpr std::string_view kName = "nnapi.post_process";
-  std::array<float, 4> scales;
-  int32_t by_class;  // whether each class is suppressed alone
-  int32_t limit;
-  int32_t classes_per_box;
-  int32_t boxes_per_class;
-  float least_score;
-  float overlap;
-  int32_t first_label;
-
-  std::vector<TensorInfo> shapes(Declared inputs) const;
   void run(Inputs inputs, Outputs outputs) const;
 };
 

@@ -1,5 +1,6 @@
 // Pools each region of interest onto a grid. Both axes are treated alike, and apart.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "frontends/nnapi/host/operators.hpp"

@@ -1,5 +1,9 @@
-// The detection operations: each checks its shapes, and hands float32 to a host operator.
+// The detection operations. Most check their shapes, and hand float32 to a host operator.
 #include <algorithm>
+#include <array>
+
+#include <tenon/compose.hpp>
+#include <tenon/detector.hpp>
 
 #include "frontends/nnapi/host/operators.hpp"
 #include "frontends/nnapi/operations/lowerings.hpp"
@@ -96,18 +100,40 @@ Values post_process_detections(Builder& b, Call& op) {
   const Value deltas = op.real(1, {b.dim(scores, 0), b.dim(scores, 1), kAny});
   require(b.dim(scores, 2) > 1 && b.dim(deltas, 2) >= 4,
           "each anchor needs four deltas, and a class besides the background");
+  const Value anchors = op.real(2, {b.dim(scores, 1), 4});
+  const auto classes = static_cast<int32_t>(b.dim(scores, 2) - 1);
   const bool by_class = op.flag(7);
-  const PostProcess post{.scales = {op.number(3), op.number(4), op.number(5), op.number(6)},
-                         .by_class = by_class ? 1 : 0,
-                         .limit = op.integer(8),
-                         .classes_per_box = by_class ? 1 : op.integer(9),
-                         .boxes_per_class = by_class ? op.integer(10) : op.integer(8),
-                         .least_score = op.number(11),
-                         .overlap = op.number(12),
-                         .first_label = op.flag(13) ? 1 : 0};
-  require(post.limit > 0 && post.classes_per_box > 0 && post.boxes_per_class > 0,
-          "the numbers of detections must be positive");
-  return host_call(b, post, {scores, deltas, op.real(2, {b.dim(scores, 1), 4})});
+  const int32_t room_per_box = by_class ? 1 : op.integer(9);
+  const compose::Detector detector{
+      .scales = {op.number(3), op.number(4), op.number(5), op.number(6)},
+      .rule = {op.integer(8), compose::just_below(op.number(12)), op.number(11), 0},
+      .classes_per_box = std::min(room_per_box, classes),
+      .by_class = by_class,
+      .boxes_per_class = op.integer(10),
+      .first_class = op.flag(13) ? 1 : 0};
+
+  // The API's spare rows all come last.
+  const auto padded = [&](Value rows) {
+    Shape spare(b.rank(rows), 0);
+    spare[0] = int64_t{detector.rule.limit} * (room_per_box - detector.classes_per_box);
+    return compose::unsqueeze(b, b.pad(rows, Shape(spare.size(), 0), spare), {0});
+  };
+  std::array<Values, 4> outputs;
+  for (int64_t image = 0; image < b.dim(scores, 0); ++image) {
+    const auto own = [&](Value x) {
+      return compose::squeeze(b, compose::slice_axis(b, x, 0, image, 1), Axes{0});
+    };
+    const compose::Detected found = compose::detect(
+        b, own(deltas), compose::slice_axis(b, own(scores), 1, 1, classes), anchors, detector);
+    outputs[0].push_back(padded(found.scores));
+    outputs[1].push_back(padded(found.boxes));
+    outputs[2].push_back(b.convert(padded(found.classes), TENON_INT32));
+    outputs[3].push_back(
+        compose::mul(b, found.count, static_cast<double>(detector.classes_per_box)));
+  }
+  Values results;
+  for (const Values& images : outputs) results.push_back(b.concat(images, 0));
+  return results;
 }
 
 }  // namespace tenon::nnapi::lowerings
