@@ -17,7 +17,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 // A short tuning tries this many methods of each step, and stops early on a slow model.
-constexpr size_t kShortList = 5;
+constexpr size_t kShortList = 6;
 constexpr std::chrono::seconds kShortTime{2};
 constexpr int kRuns = 7;
 

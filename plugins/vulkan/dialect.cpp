@@ -9,6 +9,7 @@ using gpu::KernelSource;
 
 constexpr std::string_view kHalfStores = "#extension GL_EXT_shader_16bit_storage : require\n";
 
+// NVIDIA's driver numbers a thread's elements row by row. The matrix probe checks that.
 constexpr std::string_view kMatrices = R"(
 #extension GL_NV_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
@@ -21,7 +22,7 @@ vec4 fragment_sums(Fragment f) { return vec4(f[0], f[1], f[2], f[3]); }
 Fragment multiply_matrices(ivec4 a, int b0, int b1, Fragment sums) {
   fcoopmatNV<16, gl_ScopeSubgroup, 16, 16> left;
   fcoopmatNV<16, gl_ScopeSubgroup, 16, 8> right;
-  SET_PAIR(left, 0, a.x); SET_PAIR(left, 2, a.y); SET_PAIR(left, 4, a.z); SET_PAIR(left, 6, a.w);
+  SET_PAIR(left, 0, a.x); SET_PAIR(left, 2, a.z); SET_PAIR(left, 4, a.y); SET_PAIR(left, 6, a.w);
   SET_PAIR(right, 0, b0); SET_PAIR(right, 2, b1);
   return coopMatMulAddNV(left, right, sums);
 }

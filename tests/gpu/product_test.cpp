@@ -138,7 +138,7 @@ TEST(Method, SplitAmongWorkGroups) {
 }
 
 TEST(Method, MatrixInstruction) {
-  expect_method_matches("matrix 16x32x256", deep_convolution,
+  expect_method_matches("matrix 16x32x256 by 8x4x8", deep_convolution,
                         {.types = {TENON_FLOAT32},
                          .options = {{"precision", "fp16"}, {"matrices", "emulated"}},
                          .tolerance = 4e-3});

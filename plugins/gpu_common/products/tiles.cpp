@@ -23,10 +23,11 @@ constexpr auto kTiles = std::to_array<Tile>({
     {kStagedA, 1, 8, 16, 4, 1, 2}, {kStagedA, 1, 8, 32, 4, 1, 2}, {kStagedA, 1, 8, 32, 2, 1, 4},
     {kStaged, 16, 16, 1, 7, 1, 8}, {kStaged, 16, 16, 1, 4, 1, 8}, {kStaged, 16, 8, 1, 4, 1, 8},
     {kStaged, 8, 16, 2, 7, 1, 4},  {kStaged, 8, 8, 4, 7, 1, 4},   {kStaged, 8, 8, 4, 4, 1, 4},
-    {kStaged, 4, 8, 8, 7, 1, 4},   {kStaged, 4, 4, 16, 7, 1, 4},  {kMatrix, 32, 4, 1, 2, 4, 1},
-    {kMatrix, 32, 4, 1, 2, 2, 2},  {kMatrix, 16, 4, 2, 4, 2, 2},  {kMatrix, 8, 4, 6, 4, 2, 3},
-    {kMatrix, 8, 4, 6, 2, 4, 1},   {kMatrix, 8, 4, 8, 2, 2, 1},   {kMatrix, 8, 4, 8, 4, 1, 3},
-    {kMatrix, 8, 4, 8, 2, 1, 4},   {kMatrix, 8, 4, 16, 2, 1, 4},
+    {kStaged, 4, 8, 8, 7, 1, 4},   {kStaged, 4, 4, 16, 7, 1, 4},  {kMatrix, 32, 4, 1, 2, 2, 1},
+    {kMatrix, 32, 4, 1, 2, 2, 2},  {kMatrix, 16, 4, 2, 2, 4, 1},  {kMatrix, 16, 4, 2, 2, 2, 2},
+    {kMatrix, 8, 4, 4, 4, 2, 2},   {kMatrix, 8, 4, 6, 4, 2, 3},   {kMatrix, 8, 4, 4, 2, 2, 2},
+    {kMatrix, 8, 4, 8, 2, 2, 1},   {kMatrix, 8, 4, 16, 2, 2, 1},  {kMatrix, 8, 4, 4, 2, 1, 2},
+    {kMatrix, 8, 4, 18, 2, 1, 4},
 });
 
 // What the loops' kernels take for granted.
