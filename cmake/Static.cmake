@@ -1,8 +1,12 @@
 # tenon::static: the objects of libtenon and of the CPU plugin, as one archive.
 
-set(cpu_plugin tenon_plugin_cpu_x86)
-if(SKBUILD OR NOT TARGET ${cpu_plugin})
+if(SKBUILD)
   return()
+elseif(TARGET tenon_plugin_cpu_x86)
+  set(cpu_plugin tenon_plugin_cpu_x86)
+  set(cpu_libraries cpuinfo)
+else()
+  set(cpu_plugin tenon_plugin_cpu_neon)
 endif()
 
 get_target_property(entry ${cpu_plugin} SOURCES)
@@ -19,7 +23,7 @@ target_include_directories(tenon_static PRIVATE ${PROJECT_SOURCE_DIR})
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 target_link_libraries(tenon_static PUBLIC tenon_headers
-                      PRIVATE fmt::fmt Threads::Threads cpuinfo ${CMAKE_DL_LIBS})
+                      PRIVATE fmt::fmt Threads::Threads ${cpu_libraries} ${CMAKE_DL_LIBS})
 
 foreach(whole tenon ${cpu_plugin})
   get_target_property(parts ${whole} LINK_LIBRARIES)

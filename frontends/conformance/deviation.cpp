@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include <tenon/half.hpp>
+
 #include "frontends/conformance/random.hpp"
 
 namespace tenon::conformance {
@@ -23,7 +25,7 @@ Numbers numbers_at(const void* data, int64_t count) {
 Numbers numbers_of(const Tensor& tensor) {
   const Type type = tensor.type();
   const int64_t count = element_count(tensor.shape());
-  if (type == TENON_FLOAT16) return numbers_at<_Float16>(tensor.data(), count);
+  if (type == TENON_FLOAT16) return numbers_at<Half>(tensor.data(), count);
   if (type == TENON_FLOAT32) return numbers_at<float>(tensor.data(), count);
   if (type == TENON_FLOAT64) return numbers_at<double>(tensor.data(), count);
   Numbers numbers;

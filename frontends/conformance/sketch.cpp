@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include <tenon/half.hpp>
+
 namespace tenon::conformance {
 namespace {
 
@@ -56,7 +58,7 @@ Tensor Sketch::stored_as(Type element_type, const Tensor& floats) const {
   Tensor stored = guarded_tensor(element_type, floats.shape());
   const auto whole = [](float x) { return static_cast<int64_t>(std::floor(x)); };
   if (element_type == TENON_FLOAT16) {
-    store_each<_Float16>(floats, stored, [](float x) { return static_cast<_Float16>(x); });
+    store_each<Half>(floats, stored, [](float x) { return static_cast<Half>(x); });
   } else if (element_type == TENON_BFLOAT16) {
     store_each<uint16_t>(floats, stored, upper_half);
   } else if (element_type == TENON_FLOAT64) {

@@ -171,7 +171,7 @@ struct StagedArgs {
   const PanelPlace* panels;
   int32_t panel_count;
   int32_t length;  // the elements in a segment
-  Pointer rows;    // room for the pixels, rounded up to kStagedPixels
+  Pointer rows;    // room for the pixels, rounded up to kStagedPixels, and that many more
   size_t row_bytes;
 };
 inline constexpr int kStagedPixels = 32;
@@ -319,6 +319,7 @@ struct TypedKernels {
   // May be null. For floats it takes words of two bfloat16 weights, and rounds the inputs to match.
   void (*staged)(const GemmArgs&, const StagedArgs&);
   float staged_vector_cycles;
+  int least_staged_pixels = kStagedPixels / 8;
   // These two read floats, which for codes hold centred values.
   void (*sliding[kSlidingShapeCount])(const WindowArgs&);
   void (*depthwise)(const WindowArgs&);
@@ -362,6 +363,8 @@ struct CopyAxis {
 struct KernelSet {
   int lanes;
   Storage codes;  // of 8-bit tensors
+  // Added to the int8 weights that multiply kUint8 codes, and made up for by weight_offsets.
+  int32_t byte_weight_zero;
   ByStorage<TypedKernels> typed;
 
   // By the panel's vectors, from 2; null if bytes have a dot product. They read kUint8 codes, and

@@ -10,6 +10,7 @@
 namespace tenon::cpu::TENON_ISA {
 
 inline constexpr int kLanes = 8;
+inline constexpr bool kHasPairProducts = true;
 inline constexpr int kFloatTileRows[5] = {8, 8, 6, 4, 0};
 inline constexpr float kMultipliesPerCycle = 2;
 

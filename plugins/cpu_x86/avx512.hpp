@@ -10,6 +10,7 @@
 namespace tenon::cpu::TENON_ISA {
 
 inline constexpr int kLanes = 16;
+inline constexpr bool kHasPairProducts = true;
 inline constexpr int kFloatTileRows[5] = {8, 8, 8, 8, 6};
 inline constexpr int kCodeTileRows[5] = {8, 8, 8, 8, 6};
 inline constexpr float kMultipliesPerCycle = 1.5F;

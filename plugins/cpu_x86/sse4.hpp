@@ -10,6 +10,7 @@ namespace tenon::cpu::TENON_ISA {
 
 inline constexpr int kLanes = 4;
 inline constexpr bool kHasByteDot = false;
+inline constexpr bool kHasPairProducts = true;
 inline constexpr int kFloatTileRows[5] = {4, 8, 4, 3, 0};
 inline constexpr int kCodeTileRows[5] = {4, 8, 4, 3, 0};
 inline constexpr float kMultipliesPerCycle = 1;

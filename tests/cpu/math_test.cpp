@@ -5,6 +5,7 @@
 #include <tenon/numerics.h>
 #include <tenon/tenon.hpp>
 
+#include "tests/cpu/trials.hpp"
 #include "tests/support/tensors.hpp"
 
 namespace tenon::test {
@@ -30,8 +31,9 @@ double worst_error(TenonUnaryKind kind, const Unit& unit) {
                                      return Values{builder.unary(op, inputs[0])};
                                    });
   double worst = 0;
-  for (const char* isa : {"sse4", "amx"}) {
-    const Session session(Runtime({{"cpu_x86"}, 1, {}, {{"cpu_x86", {{"max_isa", isa}}}}}), model);
+  for (const std::string& isa : {kInstructionSets.front(), kInstructionSets.back()}) {
+    const Session session(Runtime({{kCpuBackend}, 1, {}, {{kCpuBackend, {{"max_isa", isa}}}}}),
+                          model);
     const std::vector<float> y = values_of(session.run({tensor_of(x)}).front());
     for (size_t i = 0; i < x.size(); ++i) {
       const double exact = numerics::unary(op, x[i]);

@@ -38,7 +38,8 @@ TEST(Movement, AnIndexOutOfRangeFailsOnlyThatRun) {
   const Model model = Model::build(
       {{"x", TENON_FLOAT32, {64, 5, 3}}, {"i", TENON_INT32, {2}}}, {"y"},
       [](Builder& builder, const Values& x) { return Values{builder.gather(x[0], x[1], 1)}; });
-  const Session session(Runtime({{"cpu_x86"}, 2, {}, {{"cpu_x86", {{"strip_rows", "1"}}}}}), model);
+  const Session session(Runtime({{kCpuBackend}, 2, {}, {{kCpuBackend, {{"strip_rows", "1"}}}}}),
+                        model);
   Random random(1);
   const Tensor x = random.reals({64, 5, 3});
   const Tensor outside = random.integers<int32_t>({2}, 5, 5);

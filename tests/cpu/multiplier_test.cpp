@@ -43,7 +43,7 @@ TEST(Multiplier, ZeroTimesInfinityIsNotSkipped) {
         return Values{builder.matmul(inputs[0], builder.constant(weights), {}, true)};
       });
 
-  const Session session(Runtime({{"cpu_x86"}, 1}), model);
+  const Session session(Runtime({{kCpuBackend}, 1}), model);
   const std::vector<float> y = values_of(session.run({Random(0).reals({1, 40}, 0, 0)}).front());
   EXPECT_TRUE(std::isnan(y[37]));
   EXPECT_EQ(std::ranges::count(y, 0.0F), 63);

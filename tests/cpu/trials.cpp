@@ -11,25 +11,24 @@
 namespace tenon::test {
 namespace {
 
+const decltype(Config::plugins) kTwins{TWINS_PLUGIN};  // perhaps none
+
 struct Target {
   std::string backend;
   std::string isa;
 };
 
 std::vector<Target> find_targets() {
-  const bool avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  const std::vector<std::pair<std::string, bool>> present{
-      {"sse4", true},
-      {"avx2", __builtin_cpu_supports("avx2")},
-      {"avxvnni", __builtin_cpu_supports("avxvnni")},
-      {"avx512", avx512},
-      {"avx512vnni", avx512 && __builtin_cpu_supports("avx512vnni")},
-      {"amx", Runtime({{"cpu_x86"}, 1}).chosen().front().device.ends_with("amx")}};
   std::vector<Target> targets;
-  for (const auto& [isa, is_present] : present) {
-    if (!is_present)
-      std::printf("This processor lacks %s: testing its plain-array twin.\n", isa.c_str());
-    targets.push_back({is_present ? "cpu_x86" : "cpu_twins", isa});
+  for (const std::string& isa : kInstructionSets) {
+    const Runtime runtime({{kCpuBackend}, 1, {}, {{kCpuBackend, {{"max_isa", isa}}}}});
+    if (runtime.chosen().front().device.ends_with(isa)) {
+      targets.push_back({kCpuBackend, isa});
+      continue;
+    }
+    std::printf("This processor lacks %s: %s.\n", isa.c_str(),
+                kTwins.empty() ? "skipping it" : "testing its plain-array twin");
+    if (!kTwins.empty()) targets.push_back({"cpu_twins", isa});
   }
   return targets;
 }
@@ -39,7 +38,7 @@ const Runtime& runtime_for(const Target& target, int threads, int strip_rows,
   static std::map<std::tuple<std::string, int, int, int, std::string>, Runtime> runtimes;
   const Config config{{target.backend},
                       threads,
-                      {TWINS_PLUGIN},
+                      kTwins,
                       {{target.backend,
                         {{"max_isa", target.isa},
                          {"strip_rows", std::to_string(strip_rows)},

@@ -12,6 +12,15 @@ namespace tenon::test {
 namespace drawings = conformance::drawings;
 using conformance::Sketch;
 
+#ifdef __aarch64__
+inline const std::string kCpuBackend = "cpu_neon";
+inline const std::vector<std::string> kInstructionSets{"neon", "dotprod", "i8mm"};
+#else
+inline const std::string kCpuBackend = "cpu_x86";
+inline const std::vector<std::string> kInstructionSets{"sse4",   "avx2",       "avxvnni",
+                                                       "avx512", "avx512vnni", "amx"};
+#endif
+
 // The common types twice as often as the others.
 inline const std::vector<Type> kEveryType{TENON_FLOAT32, TENON_INT8,  TENON_UINT8,   TENON_FLOAT32,
                                           TENON_INT8,    TENON_UINT8, TENON_FLOAT16, TENON_INT16};

@@ -37,13 +37,14 @@ void add_kernels(KernelSet& set) {
   add_skipping_kernels<Code>(kernels);
   add_window_kernels<Code>(kernels);
   add_winograd_kernels<Code>(kernels);
-  // Winograd's method multiplies words.
-  add_layered_kernels<int16_t>(set.typed.entries[static_cast<int>(Storage::kInt16)]);
+  // Winograd's method multiplies words. Only with pair products does a dot product speed that up.
+  if constexpr (sizeof(Code) == 2 || kHasPairProducts)
+    add_layered_kernels<int16_t>(set.typed.entries[static_cast<int>(Storage::kInt16)]);
   if constexpr (sizeof(Code) == 1) {
     set.sum_inputs = sum_inputs<Code>;
 
     for (auto& kernel : set.small_weights) kernel = nullptr;
-  } else {
+  } else if constexpr (kHasPairProducts) {
     constexpr int kScale = kCodeTileRows[4] != 0 ? 2 : 1;  // with twice the registers
     set.small_weights[2] = small_weight_product<Code, 4 * kScale, 2>;
     set.small_weights[3] = small_weight_product<Code, 3 * kScale, 3>;

@@ -120,7 +120,7 @@ struct Tile {
   }
   auto rounder(const Step& step) const {
     return [low = splat(step.a), high = splat(step.b)](F v, int, int) {
-      return round(lesser(greater(v, low), high));
+      return round(confine(v, low, high));
     };
   }
   template <class Code>
@@ -190,12 +190,11 @@ struct Tile {
     const W zero_words = pack_words(zero, zero);
     const auto codes = [&](F a, F b) {
       if constexpr (kBoundsAreWords) {
-        // NaN converts to the least integer, and so gives the lowest code.
-        W words = pack_words(to_int(lesser(high, a)), to_int(lesser(high, b)));
+        W words = pack_words(to_int_within(a, low, high), to_int_within(b, low, high));
         words = (words > low_words ? words : low_words) + zero_words;
         return std::is_same_v<Code, int8_t> ? words & 0xFF : words;
       } else {
-        const auto code = [&](F v) { return to_int(lesser(greater(v, low), high)) + zero; };
+        const auto code = [&](F v) { return to_int(confine(v, low, high)) + zero; };
         return pack_words(code(a), code(b));
       }
     };

@@ -28,6 +28,19 @@ Vector multiply_add(Vector sum, Vector inputs, Vector weights) {
   }
 }
 
+#ifdef TENON_LANE_PRODUCTS
+template <class In, int kLane, class Vector>
+Vector multiply_add_by_lane(Vector sum, Vector inputs, Vector weights) {
+  if constexpr (kIsFloat<In>) {
+    return fma_by_lane<kLane>(sum, inputs, weights);
+  } else if constexpr (sizeof(In) == 2) {
+    return dot_words_by_lane<kLane>(sum, inputs, weights);
+  } else {
+    return dot_bytes_by_lane<kLane>(sum, inputs, weights);
+  }
+}
+#endif
+
 // The terms of a tile's sums that are no products of inputs and packed weights.
 template <class In, int kRows, int kVectors, bool kNarrow>
 void start_sums(const GemmArgs& args, Tile<kRows, kVectors, kNarrow>& tile,
@@ -62,6 +75,12 @@ struct WeightCursor {
   template <class In, int kRows, int kVectors>
   void accumulate(Sum<In> (&sums)[kRows][kVectors], const std::byte* const (&rows)[kRows],
                   size_t offset, size_t end) {
+#ifdef TENON_LANE_PRODUCTS
+    for (; offset + kVectorBytes <= end; offset = settled(offset + kVectorBytes))
+      add_words<In, kLanes>(sums, rows, offset);
+#pragma GCC unroll 1
+    for (; offset != end; offset = settled(offset + 4)) add_words<In, 1>(sums, rows, offset);
+#else
 // Unrolled by hand, the loop has more values than GCC can fit in the registers.
 #pragma GCC unroll 2
     do {
@@ -76,7 +95,38 @@ struct WeightCursor {
       });
       offset += 4;
     } while (offset != end);
+#endif
   }
+
+#ifdef TENON_LANE_PRODUCTS
+  // Each row's kWords words take one register. The weights pass through two, each loaded while the
+  // one before is multiplied.
+  template <class In, int kWords, int kRows, int kVectors>
+  void add_words(Sum<In> (&sums)[kRows][kVectors], const std::byte* const (&rows)[kRows],
+                 size_t offset) {
+    if constexpr (kPrefetches) prefetch_far(ahead += kWords * ahead_step);
+    Sum<In> next = read<Sum<In>>(weights);
+    Sum<In> inputs[kRows];
+    repeat<kRows>([&](int i) {
+      inputs[i] = kWords == 1 ? Sum<In>{read<WordOf<In>>(rows[i] + offset)}
+                              : read<Sum<In>>(rows[i] + offset);
+    });
+    const auto add_word = [&]<int kWord>() {
+      repeat<kVectors>([&](int j) {
+        const Sum<In> column = next;
+        const int following = kWord * kVectors + j + 1;
+        if (following < kWords * kVectors) next = read<Sum<In>>(weights + following * kVectorBytes);
+        repeat<kRows>([&](int i) {
+          sums[i][j] = held(multiply_add_by_lane<In, kWord>(sums[i][j], inputs[i], column));
+        });
+      });
+    };
+    [&]<int... kWord>(std::integer_sequence<int, kWord...>) {
+      (add_word.template operator()<kWord>(), ...);
+    }(std::make_integer_sequence<int, kWords>{});
+    weights += kWords * kVectors * kVectorBytes;
+  }
+#endif
 };
 
 // The epilogue of `count` pixels' sums, one pixel at a time. It is out of line so that all the

@@ -1,5 +1,9 @@
 // The primitives that an instruction set supplies, written as plain loops over TENON_TWIN_LANES
 // lanes. They are the specification, and let tests run any set's kernels on any machine.
+//
+// A set that defines TENON_LANE_PRODUCTS also has fma_by_lane<k>(sum, inputs, weights), and
+// likewise dot_words_by_lane and dot_bytes_by_lane, which multiply every lane of weights by lane k
+// of inputs.
 #pragma once
 
 #include <cstdint>
@@ -10,6 +14,8 @@ namespace tenon::cpu::TENON_ISA {
 
 inline constexpr int kLanes = TENON_TWIN_LANES;
 inline constexpr bool kHasByteDot = TENON_TWIN_BYTE_DOT;
+// Whether dot_words() and dot_byte_pairs() each take one multiply.
+inline constexpr bool kHasPairProducts = true;
 // The rows of a matrix kernel's tile, by its vectors; 0 if there is no such tile.
 inline constexpr int kFloatTileRows[5] = {TENON_TWIN_TILES};
 inline constexpr int kCodeTileRows[5] = {TENON_TWIN_TILES};
@@ -124,7 +130,8 @@ I dot(I sum, I inputs, I weights) {
 inline I dot_words(I sum, I inputs, I weights) {
   return dot<int16_t, int16_t>(sum, inputs, weights);
 }
-// Each word is the saturated sum of two products of unsigned inputs and signed weights.
+// Each word is the saturated sum of two products of unsigned inputs and signed weights. Needed
+// only if kHasPairProducts.
 inline W dot_byte_pairs(I inputs, I weights) {
   return by_lane<W>([&](int i) {
     int32_t sum = 0;

@@ -90,7 +90,23 @@ inline void prefetch_far(uintptr_t address) {
 inline F splat(float x) { return x - F{}; }
 inline I splat(int32_t x) { return x - I{}; }
 inline F to_float(I x) { return __builtin_convertvector(x, F); }
-inline F clamp(F x, F low, F high) { return lesser(high, greater(low, x)); }  // NaN stays
+
+// These three are templates so that an instruction set's own functions take their place.
+// NaN stays.
+template <class = void>
+F clamp(F x, F low, F high) {
+  return lesser(high, greater(low, x));
+}
+// NaN gives `low`.
+template <class = void>
+F confine(F x, F low, F high) {
+  return lesser(greater(x, low), high);
+}
+// As to_int() of that, but what would give `low` may give less.
+template <class = void>
+I to_int_within(F x, F /*low*/, F high) {
+  return to_int(lesser(high, x));
+}
 
 inline I lane_numbers() {
   I numbers;

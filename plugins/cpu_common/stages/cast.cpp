@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <tenon/half.hpp>
+
 namespace tenon::cpu {
 namespace {
 
@@ -17,8 +19,8 @@ struct Cast {
   void (*function)(const std::byte*, Pointer, int64_t);
 };
 
-constexpr std::array kCasts{Cast{TENON_FLOAT16, TENON_FLOAT32, cast<_Float16, float>},
-                            Cast{TENON_FLOAT32, TENON_FLOAT16, cast<float, _Float16>},
+constexpr std::array kCasts{Cast{TENON_FLOAT16, TENON_FLOAT32, cast<Half, float>},
+                            Cast{TENON_FLOAT32, TENON_FLOAT16, cast<float, Half>},
                             Cast{TENON_INT16, TENON_INT32, cast<int16_t, int32_t>},
                             Cast{TENON_INT32, TENON_INT64, cast<int32_t, int64_t>},
                             Cast{TENON_INT64, TENON_INT32, cast<int64_t, int32_t>}};

@@ -157,7 +157,8 @@ void Matrix::pack(const Filter& filter, const Arrangement& arrangement, Pointer 
   const auto pack_channel = [&](int64_t channel, Weight* to) {
     const int64_t output = channel % filter.outputs;
     const int64_t* taps = arrangement.taps.data() + channel / filter.outputs * arrangement.count;
-    const int32_t offset = offsets[channel] = sizeof(Weight) == 1 ? filter.byte_offset(output) : 0;
+    const int32_t offset = offsets[channel] =
+        sizeof(Weight) == 1 ? filter.byte_offset(output) - kernels_->byte_weight_zero : 0;
     filter.read(output, row);
     int64_t sum = 0;
 

@@ -83,7 +83,8 @@ PackedFilter::PackedFilter(Stage& stage, const Node& node, const Filter& filter,
       input_(batches ? stage.read(packed, std::move(batches)) : stage.read_whole(packed)),
       scales_(filter.scales(node, matrix_.channels())),
       splits_bias_(filter.splits_bias),
-      needs_input_sums_(matrix_.input().storage == Storage::kUint8 && filter.has_byte_offsets()) {
+      needs_input_sums_(matrix_.input().storage == Storage::kUint8 &&
+                        (matrix_.kernels().byte_weight_zero != 0 || filter.has_byte_offsets())) {
   stage.weight_bytes += matrix_.bytes();
   stage.efficient_pixels = 8 * kPixelGrain;
   stage.max_parts = static_cast<int>(matrix_.panels().size());
@@ -94,8 +95,8 @@ Multiplier::Multiplier(Stage& stage, PackedFilter weights, int64_t chunk, bool r
   if (weights_.needs_input_sums()) input_sums_ = stage.reserve<int32_t>(chunk);
   const bool stages = prefers_staging(matrix(), chunk);
   if (stages) {
-    staged_rows_ =
-        stage.reserve<std::byte>(round_up(chunk, kStagedPixels) * staged_row_bytes(matrix()));
+    staged_rows_ = stage.reserve<std::byte>(round_up(chunk + kStagedPixels, kStagedPixels) *
+                                            staged_row_bytes(matrix()));
   }
   if (!can_skip(matrix())) return;
   const SkippingCost cost(matrix());
@@ -135,7 +136,7 @@ void Multiplier::multiply(const Job& job, int64_t batch, const Pointer* inputs, 
   };
   enter_group(places.front());
   if (skip_zeros(job, places, args)) return;
-  if (staged_rows_ && (pixels >= kStagedPixels / 8 || matrix().is_bfloat16())) {
+  if (staged_rows_ && (pixels >= matrix().typed().least_staged_pixels || matrix().is_bfloat16())) {
     return matrix().typed().staged(
         args, {places.data(), static_cast<int32_t>(places.size()),
                static_cast<int32_t>(matrix().shape().length), job[*staged_rows_],
