@@ -1,4 +1,5 @@
 // The errors that kernels/math.hpp states, against the C library in double precision.
+#include <cfloat>
 #include <cmath>
 #include <gtest/gtest.h>
 
@@ -23,8 +24,7 @@ std::vector<float> sweep() {
 
 // The largest error, in units of unit(x, exact result), on the narrowest and the widest kernels.
 template <class Unit>
-double worst_error(TenonUnaryKind kind, const Unit& unit) {
-  const std::vector<float> x = sweep();
+double worst_error(TenonUnaryKind kind, const Unit& unit, const std::vector<float>& x = sweep()) {
   const TenonUnary op{kind, 1, 0};
   const Model model = Model::build({{"x", TENON_FLOAT32, {std::ssize(x)}}}, {"y"},
                                    [op](Builder& builder, const Values& inputs) {
@@ -57,6 +57,14 @@ TEST(Math, ErrorsAreAsStated) {
   const auto size_in_tail = [](double x, double exact) { return x < -6 ? 1 : std::abs(exact); };
   EXPECT_LE(worst_error(TENON_UNARY_GELU, size_in_tail), 6e-4);
   EXPECT_LE(worst_error(TENON_UNARY_GELU_TANH, size_of_x), 4e-7);
+}
+
+// Masks stand for minus infinity with numbers like these.
+TEST(Math, GatedUnitsVanishFarBelowZero) {
+  const std::vector<float> x{-100, -1e9F, -1e35F, -1e38F, -FLT_MAX};
+  const auto one = [](double /*x*/, double /*exact*/) { return 1.0; };
+  EXPECT_LE(worst_error(TENON_UNARY_SILU, one, x), FLT_MIN);
+  EXPECT_LE(worst_error(TENON_UNARY_GELU_TANH, one, x), FLT_MIN);
 }
 
 }  // namespace

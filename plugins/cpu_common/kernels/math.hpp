@@ -20,11 +20,11 @@ T polynomial(const T& x, float first, float second, Rest... rest) {
   }
 }
 
-// Added to a number in [-127, 127], it rounds it and leaves a biased exponent in the low bits.
+// Added to a number in [-127, 128], it rounds it and leaves a biased exponent in the low bits.
 inline constexpr float kExponentShift = 0x1.8p23F + 127;
 inline F power_of_two(F shifted) { return F(U(shifted) << 23); }
 
-// x = n ln 2 + rest, for x in [-88, 88].
+// x = n ln 2 + rest, for x in [-88, 89].
 template <class T>
 struct Reduced {
   T shifted;  // n + kExponentShift
@@ -83,10 +83,11 @@ T expm1(const T& x) {
       e.shifted, e.rest, polynomial(e.rest, 1 / 2.0F, 1 / 6.0F, 1 / 24.0F, 1 / 120.0F, 1 / 720.0F));
 }
 
-// factor / (1 + exp(-x)), within 6 ULP.
+// factor / (1 + exp(-x)), within 6 ULP. Far below 0 the divisor must overflow, or a huge factor
+// would survive it.
 template <class T, class Factor = float>
 T sigmoid(const T& x, const Factor& factor = 1) {
-  const Reduced e(lanewise([](F v) { return clamp(-v, splat(-88.0F), splat(88.0F)); }, x));
+  const Reduced e(lanewise([](F v) { return clamp(-v, splat(-88.0F), splat(89.0F)); }, x));
   return lanewise(
       [](F f, F shifted, F rest) { return f / fma(power_of_two(shifted), rest, splat(1.0F)); },
       factor, e.shifted, e.exp_of_rest());
