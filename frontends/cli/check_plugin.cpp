@@ -78,6 +78,10 @@ void print_text(const Conformance& conformance) {
              counted(verdict.cases, "case"),
              verdict.failures.empty() ? "passed" : counted(verdict.failures.size(), "failure"),
              verdict.stopped_early ? ", and stopped there" : "");
+  if (!verdict.custom_operators.empty()) {
+    fmt::print("Its custom operators have no reference, and were not checked: {}\n",
+               printable(joined(verdict.custom_operators)));
+  }
   if (verdict.uncompared > 0) {
     fmt::print("The values of {} were not compared: its declared precision bounds single nodes.\n",
                counted(verdict.uncompared, "quantised chain"));

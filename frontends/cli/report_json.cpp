@@ -163,6 +163,7 @@ void print_json(const Conformance& conformance) {
   };
   print({{"plugin", verdict.plugin},
          {"device", verdict.device},
+         {"custom_operators", verdict.custom_operators},
          {"cases", verdict.cases},
          {"claimed", verdict.claimed},
          {"uncompared", verdict.uncompared},

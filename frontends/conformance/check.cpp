@@ -16,6 +16,7 @@ constexpr int kMostHangs = 2;
 enum class News : char {
   kCall,        // the plugin's function that it is about to call
   kOpened,      // name, device
+  kCustom,      // the name of one of its custom operators
   kCase,        // the next one begins
   kGraph,       // its description; the case is wanted
   kNode,        // operator, type, and a refusal if there is one
@@ -34,6 +35,7 @@ class Examiner {
     reporting_failure([&] {
       const Contest contest = open();
       tell(News::kOpened, {contest.plugin.name, contest.plugin.device});
+      for (const std::string& name : contest.plugin.custom_operators) tell(News::kCustom, {name});
       for (const Case& one : cases) {
         tell(News::kCase);
         reporting_failure([&] { examine(contest, one); });
@@ -117,6 +119,7 @@ class Recorder {
         verdict.plugin = message[1];
         verdict.device = message[2];
         break;
+      case News::kCustom: verdict.custom_operators.insert(message[1]); break;
       case News::kCase:
         progress_(begun_, cases_.size());
         current_ = {cases_[begun_++].name()};

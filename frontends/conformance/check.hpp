@@ -37,6 +37,7 @@ struct Coverage {
 struct Verdict {
   std::string plugin;  // its name
   std::string device;
+  std::set<std::string> custom_operators;  // which have no reference to be checked against
   int cases = 0;
   int claimed = 0;     // cases of which the plugin ran a node
   int uncompared = 0;  // of those, the ones whose values its declared precision does not bound

@@ -8,6 +8,9 @@
 
 namespace tenon::conformance {
 
+// The error allowed in float32, unless a backend declares more.
+constexpr double kFloat32Tolerance = 1e-4;
+
 // A float's error counts as a share of the largest expected magnitude, kept within these bounds, or
 // of its own magnitude if that is more.
 struct Magnitudes {

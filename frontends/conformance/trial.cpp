@@ -10,8 +10,6 @@
 namespace tenon::conformance {
 namespace {
 
-constexpr double kFloat32Tolerance = 1e-4;
-
 std::vector<TensorView> views_of(const std::vector<Tensor>& tensors) {
   return {tensors.begin(), tensors.end()};
 }
@@ -44,6 +42,7 @@ const Plan& Trial::prepare() {
   raise_complaint();
   session_.emplace(contest_->runtime, drawn_.model);
   plan_ = session_->prepare(drawn_.shapes());
+  raise_complaint();
   return plan_;
 }
 
@@ -61,9 +60,29 @@ Trial::Example Trial::example(const Session& oracle, std::vector<Tensor> inputs)
   return {std::move(inputs), std::move(outputs)};
 }
 
+std::vector<Tensor> Trial::run_on_device(const Example& example) const {
+  const auto allocate = [this](const std::vector<Tensor>& tensors) {
+    std::vector<Tensor> twins(tensors.size());
+    std::ranges::transform(tensors, twins.begin(), [this](const Tensor& tensor) {
+      return contest_->runtime.allocate(contest_->plugin.name, tensor.type(), tensor.shape());
+    });
+    return twins;
+  };
+  const std::vector<Tensor> inputs = allocate(example.inputs);
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i].assign(example.inputs[i]);
+  std::vector<Tensor> outputs = allocate(example.outputs);
+  session_->run_into(views_of(inputs), outputs);
+  for (Tensor& output : outputs) output = Tensor::copy_of(output);
+  return outputs;
+}
+
 void Trial::expect(const Session& session, const Example& example,
                    std::string_view occasion) const {
-  const std::vector<Tensor> outputs = session.run(views_of(example.inputs));
+  expect(session.run(views_of(example.inputs)), example, occasion);
+}
+
+void Trial::expect(const std::vector<Tensor>& outputs, const Example& example,
+                   std::string_view occasion) const {
   raise_complaint();
   if (!is_comparable()) return;
   const BackendInfo& plugin = contest_->plugin;
@@ -103,6 +122,9 @@ void Trial::run() const {
   const Example second = example(oracle, reversed(drawn_.inputs));
   expect(*session_, first, "on the first run");
   expect(*session_, second, "on a second run, with other inputs");
+  if (contest_->plugin.has_memory) {
+    expect(run_on_device(first), first, "with tensors in the plugin's own memory");
+  }
   Session(contest_->runtime, drawn_.model).profile(views_of(second.inputs));
   const Session other(contest_->runtime, drawn_.model);
   expect(other, first, "after setting the program up again");

@@ -25,7 +25,8 @@ class Trial {
   // Whether its results can be held against the reference's. They cannot if it declares a
   // precision, and a later node may magnify its error into whole steps.
   bool is_comparable() const;
-  // On two sets of inputs; then set up again, profiled, and in two sessions at once.
+  // On two sets of inputs, and in its own memory if it has any; then set up again, profiled, and in
+  // two sessions at once.
   void run() const;
 
  private:
@@ -35,7 +36,10 @@ class Trial {
   };
 
   Example example(const Session& oracle, std::vector<Tensor> inputs) const;
+  std::vector<Tensor> run_on_device(const Example& example) const;
   void expect(const Session& session, const Example& example, std::string_view occasion) const;
+  void expect(const std::vector<Tensor>& outputs, const Example& example,
+              std::string_view occasion) const;
   void expect_failure() const;
 
   const Contest* contest_;

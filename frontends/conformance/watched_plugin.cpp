@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstring>
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <mutex>
@@ -111,6 +112,11 @@ TenonStatus create(TenonBackend* backend, const TenonGraph* partition, TenonProg
   const TenonStatus status =
       watch.inner.create(backend, partition, &program->inner, &program->scratch_bytes, reason);
   *scratch_bytes = 0;
+  // The core would only warn, and give the nodes to the reference.
+  if (status == TENON_FAILED) {
+    complain("create() failed, and did not refuse: " +
+             std::string(reason->text, strnlen(reason->text, sizeof reason->text)));
+  }
   if (status == TENON_OK) *handle = reinterpret_cast<TenonProgram*>(program.release());
   return status;
 }

@@ -76,6 +76,7 @@ TenonStatus supports(TenonBackend* backend, const TenonGraph* graph, int32_t nod
 
 TenonStatus create(TenonBackend* backend, const TenonGraph* partition, TenonProgram** program,
                    size_t* scratch_bytes, TenonReason* reason) {
+  if (is("create_fails")) return TENON_FAILED;
   const TenonStatus status = reference().create(backend, partition, program, scratch_bytes, reason);
   if (status == TENON_OK) record_of(*program) = {partition};
   return status;
@@ -143,11 +144,33 @@ TenonStatus run(TenonInstance* instance, const TenonRun* run, TenonReason* reaso
   return is("never_fails") ? TENON_OK : status;
 }
 
+// A device whose handles point to host memory, so that run() may ignore a buffer's kind.
+TenonStatus allocate(TenonBackend* /*backend*/, size_t bytes, void** handle,
+                     TenonReason* /*reason*/) {
+  *handle = new char[bytes]();
+  return TENON_OK;
+}
+
+void deallocate(TenonBackend* /*backend*/, void* handle) { delete[] static_cast<char*>(handle); }
+
+TenonStatus upload(TenonBackend* /*backend*/, void* handle, const void* from, size_t bytes,
+                   TenonReason* /*reason*/) {
+  std::memcpy(handle, from, is("short_upload") ? bytes / 2 : bytes);
+  return TENON_OK;
+}
+
+TenonStatus download(TenonBackend* /*backend*/, void* handle, void* to, size_t bytes,
+                     TenonReason* /*reason*/) {
+  std::memcpy(to, handle, bytes);
+  return TENON_OK;
+}
+
 }  // namespace
 
 const TenonPlugin* tenon_plugin(uint32_t /*host_abi_version*/) {
+  static const TenonMemory memory{sizeof memory, allocate, deallocate, upload, download};
   static const TenonPlugin table{
-      sizeof table, PLUGIN_NAME,         open, close,   supports, create, reference().destroy,
-      setup,        reference().release, run,  describe};
+      sizeof table, PLUGIN_NAME,         open, close,    supports, create, reference().destroy,
+      setup,        reference().release, run,  describe, nullptr,  &memory};
   return &table;
 }

@@ -63,6 +63,8 @@ def test_a_gpu_plugin_passes_a_case_of_each_common_family(cli, tmp_path, monkeyp
         ("wrong", "wrong result on the first run"),
         ("stale", "wrong result on a second run"),
         ("race", "with two sessions at once"),
+        ("short_upload", "in the plugin's own memory"),
+        ("create_fails", "create() failed"),
         ("one_setup", "set"),
         ("writes_past", "wrote past the end of its output 0"),
         ("writes_before", "crashed (Segmentation fault) in run(), with guard pages before"),

@@ -86,7 +86,8 @@ def test_a_config_file_splits_a_model_between_the_example_and_the_cpu(
 
 
 def test_the_example_plugin_passes_its_check(plugin):
-    run("ctest", "--test-dir", plugin, "--output-on-failure", "--no-tests=error")
+    printed = run("ctest", "--test-dir", plugin, "--verbose", "--no-tests=error").stdout
+    assert "not checked: com.example.Swish" in printed
 
 
 def onnx_swish():
