@@ -103,7 +103,10 @@ struct Setting {
     return text();
   }
 
-  fs::path path() const { return (fs::absolute(*file).parent_path() / text()); }
+  fs::path path() const {
+    if ((text() + '/').starts_with("~/")) must_be("a path without '~', which only a shell expands");
+    return fs::absolute(*file).parent_path() / text();
+  }
 
   // One value stands for a list of it.
   std::vector<Setting> items() const {
@@ -187,7 +190,12 @@ class Reader {
     return names;
   }
 
+  bool is_left_out(const std::string& backend) const {
+    return !settings_.backends.empty() && std::ranges::count(settings_.backends, backend) == 0;
+  }
+
   void read_options(const Setting& backend) {
+    if (is_left_out(backend.name)) return;
     note_origin(backend.name, backend);
     auto& options = config.options[backend.name];
     for (const auto& [key, value] : backend.dotted_entries()) {
@@ -196,13 +204,10 @@ class Reader {
   }
 
   void read_overrides(const Setting& table, Config::Overrides& overrides) {
-    const auto is_left_out = [this](const std::string& backend) {
-      return !settings_.backends.empty() && std::ranges::count(settings_.backends, backend) == 0;
-    };
     for (const auto& [name, value] : table.dotted_entries()) {
       note_origin(name, value);
       std::vector<std::string> backends = read_backends(value);
-      std::erase_if(backends, is_left_out);
+      std::erase_if(backends, [this](const std::string& backend) { return is_left_out(backend); });
       if (!backends.empty()) overrides.try_emplace(name, std::move(backends));
     }
   }

@@ -42,6 +42,13 @@ Runtime::State::State(Config given)
     return find_custom_shapes(config, chosen, node);
   };
   check_operator_overrides();
+
+  for (const PluginLibrary& plugin : plugins) {
+    const bool is_hidden = &find_plugin(plugin.name) != &plugin;
+    if (plugin.failure.empty() || is_hidden) continue;
+    log(config, TENON_LOG_WARNING,
+        fmt::format("plugin '{}' is not loaded: {}", plugin.name, plugin.failure));
+  }
 }
 
 Error Runtime::State::config_error(const std::string& name, std::string_view fault) const {
@@ -112,8 +119,9 @@ void Runtime::State::check_operator_overrides() const {
   for (const std::string& custom : custom_operators) names.push_back("custom." + custom);
   for (const auto& [name, backends] : config.operator_backends) {
     if (std::ranges::count(names, name) != 0) continue;
-    throw config_error(name,
-                       fmt::format("there is no operator '{}'{}", name, did_you_mean(name, names)));
+    throw config_error(
+        name, fmt::format("there is no operator '{}'{} `tenon plan --nodes` shows a model's", name,
+                          did_you_mean(name, names)));
   }
 }
 

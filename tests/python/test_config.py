@@ -77,6 +77,19 @@ def test_flags_beat_the_file(cli):
     cli(*compare, "--option", "faulty.tolerance=0", status=1)
 
 
+def test_a_flag_moves_a_model_off_a_backend_that_this_machine_lacks(cli, folder):
+    text = EVERY_KEY.replace("plugins =", "# plugins =")
+    (folder / "etc" / "c.toml").write_text(text)
+    assert planned(cli, "--backends", "reference") == ["reference"] * 4
+
+
+def test_a_plugin_that_does_not_load_gets_a_warning(cli, folder, built_plugin):
+    command = ["plan", "m.onnx", "--config=etc/c.toml", "--backends=reference"]
+    assert cli(*command, "--plugin", built_plugin("faulty")).stderr == ""
+    (folder / "etc" / "lib" / "libtenon_faulty.so").unlink()
+    assert "plugin 'faulty' is not loaded" in cli(*command).stderr
+
+
 def test_arguments_beat_the_file():
     session = tenon.Session("m.onnx", config="etc/c.toml", threads=1, nodes={"sin0": "reference"})
     assert [node.backend for node in session.prepare().nodes] == ["reference", *SPLIT[1:]]
@@ -101,6 +114,7 @@ def test_arguments_beat_the_file():
         ("\n\nbackends = [reference]", ["c.toml:3"]),
         ("colour = 1\nversion = 2", ["c.toml:2", "version 2", "up to 1"]),
         ('plugins = "absent.so"\nbackends = "absent"', ["etc/absent.so"]),
+        ('[cache]\ndir = "~/compiled"', ["c.toml:2", "'~'"]),
         ("a" + ".a" * 100_000 + " = 1", ["c.toml:1", "dots"]),
         ("a = " + "[" * 100_000, ["c.toml:1", "depth"]),
     ],
