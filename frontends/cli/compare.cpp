@@ -2,17 +2,12 @@
 #include <algorithm>
 #include <fmt/core.h>
 
-#include "frontends/cli/report.hpp"
+#include "frontends/cli/agreement.hpp"
 #include "frontends/cli/setup.hpp"
 #include "frontends/cli/text.hpp"
-#include "frontends/conformance/deviation.hpp"
 
 namespace tenon::cli {
 namespace {
-
-constexpr double kFloat32Tolerance = 1e-4;
-// A backend declares one node's precision, and errors add up from node to node.
-constexpr int kGrowth = 10;
 
 class Comparer {
  public:
@@ -22,20 +17,19 @@ class Comparer {
         ours_(make_runtime(options)),
         theirs_(make_runtime(other_side(options))),
         tensors_(Inputs(session_on(ours_, options.outputs), options).given_or_made_up()),
-        inputs_(tensors_.begin(), tensors_.end()) {
-    for (const Runtime* runtime : {&ours_, &theirs_}) {
-      for (const BackendInfo& backend : runtime->chosen()) {
-        tolerance_ = std::max(tolerance_, kGrowth * backend.float_tolerance);
-        steps_ = std::max(steps_, kGrowth * backend.code_tolerance);
-      }
-    }
-    tolerance_ = options.tolerance.value_or(tolerance_);
-    steps_ = options.steps.value_or(steps_);
-  }
+        inputs_(tensors_.begin(), tensors_.end()),
+        agreement_(options, ours_, theirs_) {}
 
   Comparison compare() {
     compare_nodes_alone();
+    const auto is_on_one_backend = [](const Parting& layer) {
+      return layer.node.backend == layer.against;
+    };
+    if (!result_.parting && std::ranges::all_of(layers_, is_on_one_backend)) {
+      tell("note: every node ran on the same backend on both sides; `tenon plan` says why");
+    }
     if (!result_.parting && !layers_.empty()) compare_whole_runs();
+    result_.largest_error = agreement_.largest_error();
     return result_;
   }
 
@@ -48,26 +42,6 @@ class Comparer {
 
   Session session_on(const Runtime& runtime, const std::vector<std::string>& outputs) const {
     return {runtime, model_, {.outputs = outputs}};
-  }
-
-  // Says how the first output that is too far off differs, in `parting`.
-  bool agree(const std::vector<Tensor>& got, const std::vector<Tensor>& expected,
-             Parting& parting) {
-    for (size_t i = 0; i < got.size(); ++i) {
-      const Type type = got[i].type();
-      if (got[i].shape() != expected[i].shape()) {
-        parting.deviation = fmt::format("its shape is {}, not {}", to_string(got[i].shape()),
-                                        to_string(expected[i].shape()));
-        return false;
-      }
-      const conformance::Deviation deviation(got[i], expected[i], {.least = 1e-6});
-      parting.deviation = deviation.text;
-      parting.error = deviation.error;
-      parting.allowed = is_float(type) ? conformance::tolerance_in(type, tolerance_) : steps_;
-      if (parting.error > parting.allowed) return false;
-      if (is_float(type)) result_.largest_error = std::max(result_.largest_error, parting.error);
-    }
-    return true;
   }
 
   void compare_nodes_alone() {
@@ -84,7 +58,7 @@ class Comparer {
       if (result_.nodes < expected.size() && expected[result_.nodes].node.op == traced.node.op &&
           expected[result_.nodes].outputs.size() == traced.outputs.size()) {
         layer.against = expected[result_.nodes].node.backend;
-        if (agree(traced.outputs, expected[result_.nodes].outputs, layer)) {
+        if (agreement_.holds(traced.outputs, expected[result_.nodes].outputs, layer)) {
           ++result_.nodes;
           layers_.push_back(layer);
           return;
@@ -101,8 +75,9 @@ class Comparer {
   }
 
   bool whole_runs_agree(const std::vector<std::string>& outputs, Parting& parting) {
-    return agree(session_on(ours_, outputs).run(inputs_, options_->signature),
-                 session_on(theirs_, outputs).run(inputs_, options_->signature), parting);
+    return agreement_.holds(session_on(ours_, outputs).run(inputs_, options_->signature),
+                            session_on(theirs_, outputs).run(inputs_, options_->signature),
+                            parting);
   }
 
   // A fault of fusion shows only here. Bisects, running the model as far as one named tensor.
@@ -134,8 +109,7 @@ class Comparer {
   Runtime theirs_;
   std::vector<Tensor> tensors_;
   std::vector<TensorView> inputs_;
-  double tolerance_ = kFloat32Tolerance;
-  int steps_ = 0;
+  Agreement agreement_;
   std::vector<Parting> layers_;  // that agree alone
   Comparison result_;
 };

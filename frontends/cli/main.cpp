@@ -86,6 +86,10 @@ class Command {
   Command& comparison() {
     repeated("--against", options_->against, "A,B", "The other backends; by default, reference")
         ->delimiter(',');
+    return *this;
+  }
+
+  Command& tolerances() {
     app_->add_option("--tolerance", options_->tolerance, "As a share of a tensor's largest value")
         ->check(CLI::Range(0.0, 1e9).description(""));
     app_->add_option("--steps", options_->steps, "By how much quantised values may differ")
@@ -150,11 +154,13 @@ int dispatch(int argc, char** argv) {
       .session()
       .inputs()
       .comparison()
+      .tolerances()
       .json();
   Command(app, options, "tune", "Time backends and splits, and write the best as a config", tune)
       .session()
       .inputs()
       .tuning()
+      .tolerances()
       .json();
   Command(app, options, "check-plugin", "Test a plugin against the reference", check_plugin)
       .conformance()

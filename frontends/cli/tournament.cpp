@@ -1,5 +1,7 @@
 #include "frontends/cli/tournament.hpp"
 
+#include "frontends/cli/agreement.hpp"
+#include "frontends/cli/setup.hpp"
 #include "frontends/cli/timing.hpp"
 
 namespace tenon::cli {
@@ -13,9 +15,17 @@ constexpr double kHopeless = 3;
 
 }  // namespace
 
+Tournament::Tournament(const Options& options, Model model, const Config& trusted)
+    : options_(&options), model_(std::move(model)), trusted_(trusted) {
+  const Session session(trusted_, model_, {.outputs = options.outputs});
+  inputs_ = Inputs(session, options).given_or_made_up();
+  expected_ = session.run({inputs_.begin(), inputs_.end()}, options.signature);
+}
+
 void Tournament::offer(const std::string& label, const Config& config) {
   try {
-    const Session session(Runtime(config), model_, {.outputs = options_->outputs});
+    const Runtime runtime(config);
+    const Session session(runtime, model_, {.outputs = options_->outputs});
     std::vector<Shape> shapes;
     std::ranges::transform(inputs_, std::back_inserter(shapes), &Tensor::shape);
     Entrant challenger{config, session, session.prepare(shapes, options_->signature)};
@@ -23,10 +33,20 @@ void Tournament::offer(const std::string& label, const Config& config) {
     for (const PlannedNode& node : challenger.plan.nodes) assignment[node.id] = node.backend;
     // The later stages of a plan may still differ.
     if (challenger.plan.complete && !assignments_.insert(assignment).second) return;
+    check_results(runtime, session);
     if (attempts_.emplace_back(race(label, session)).won) best_ = std::move(challenger);
   } catch (const Error& error) {
     attempts_.push_back({.label = label, .failure = error.what()});
   }
+}
+
+// On the session's first run, because a model may have state.
+void Tournament::check_results(const Runtime& runtime, const Session& session) const {
+  const std::vector<Tensor> got =
+      session.run({inputs_.begin(), inputs_.end()}, options_->signature);
+  Parting parting;
+  if (Agreement(*options_, runtime, trusted_).holds(got, expected_, parting)) return;
+  throw Error("its results differ: " + parting.deviation);
 }
 
 void Tournament::time_turn(const Session& session, std::vector<double>& times) const {

@@ -1,6 +1,7 @@
 // tenon tune
 #include <algorithm>
 #include <fmt/core.h>
+#include <mutex>
 
 #include <tenon/config_file.hpp>
 
@@ -24,13 +25,38 @@ Names preferring(const std::string& first, Names rest) {
   return rest;
 }
 
+// Every attempt has a runtime of its own, which would give the same warnings again.
+Config warning_once(Config config) {
+  config.log = [](TenonLogLevel level, std::string_view text) {
+    static std::mutex mutex;
+    static std::set<std::string> told;
+    const std::lock_guard lock(mutex);
+    if (level == TENON_LOG_WARNING && told.emplace(text).second) tell(text);
+  };
+  return config;
+}
+
+// Tenon's default backends. The user's follow them, for the sake of their custom operators.
+Config trusted(Config config) {
+  Names backends;
+  std::ranges::transform(Runtime().chosen(), std::back_inserter(backends), &BackendInfo::name);
+  std::ranges::copy(config.backends, std::back_inserter(backends));
+  for (Config::Overrides* overrides : {&config.operator_backends, &config.node_backends}) {
+    for (auto& [target, own] : *overrides)
+      own.insert(own.begin(), backends.begin(), backends.end());
+  }
+  config.backends = backends;
+  config.cheapest = false;
+  return config;
+}
+
 // Tries each backend first; then the planner's own mix; then moves parts of the best plan so far.
 class Search {
  public:
   Search(const Options& options, const Config& given, const Model& model)
       : given_(given),
         candidates_(candidates_of(given)),
-        tournament_(options, model, make_inputs(options, model)) {
+        tournament_(options, model, trusted(given)) {
     for (const BackendInfo& backend : Runtime().chosen()) {
       if (has(candidates_, backend.name)) usual_.push_back(backend.name);
     }
@@ -56,10 +82,6 @@ class Search {
       if (backend.available) names.push_back(backend.name);
     }
     return names;
-  }
-
-  std::vector<Tensor> make_inputs(const Options& options, const Model& model) const {
-    return Inputs(Session(Runtime(given_), model), options).given_or_made_up();
   }
 
   // The reference is never faster than the CPU's own plugin, and takes long to show it.
@@ -170,7 +192,7 @@ void tune(const Options& options) {
   }
   Tuning tuning{.file = file};
   {
-    Search search(options, make_config(options), Model::load(options.model));
+    Search search(options, warning_once(make_config(options)), Model::load(options.model));
     const Tournament& tournament = search.run();
     tuning.attempts = tournament.attempts();
     write_file(file, {"# Written by `tenon tune`, for one model on one machine.\n",

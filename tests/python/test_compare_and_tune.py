@@ -103,3 +103,22 @@ def test_tune_shows_progress_on_a_terminal(command):
     with contextlib.closing(os.fdopen(ours, "rb", buffering=0)) as terminal:
         assert b"\r[----" in terminal.read(4096)
     assert tenon.Runtime(config="best.toml").backends[0].name == "reference"
+
+
+def test_tune_rejects_a_fast_plugin_that_is_wrong(cli, faulty):
+    plugins = [*faulty("wrong"), *faulty("slow", name="faulty_twin")]
+    options = [*plugins, "--backends=faulty,faulty_twin", "--write=m.toml"]
+    assert tuned(cli, *options)[1] == ["faulty_twin"] * 8
+    assert "results differ" in cli("tune", "m.onnx", "--seconds=0", *options).stdout
+    assert tuned(cli, *options, "--tolerance=0.05")[1] == ["faulty"] * 8
+
+
+def test_tune_says_once_that_a_plugin_is_missing(cli):
+    result = cli("tune", "m.onnx", "--seconds=0", "--backends=reference", "--plugin=absent.so")
+    assert result.stderr.count("is not loaded") == 1
+
+
+def test_compare_says_when_it_held_a_backend_against_itself(cli, faulty):
+    command = ["compare", "m.onnx", "--backends=faulty,reference"]
+    assert "same backend" in cli(*command, *faulty("claims_nothing")).stderr
+    assert cli(*command, *faulty("none")).stderr == ""
