@@ -1,4 +1,6 @@
 // tenon.h. The examples' tests run it from C itself.
+#include <cmath>
+
 #include <tenon/tenon.h>
 
 #include "tests/runtime/fixtures.hpp"
@@ -153,6 +155,45 @@ TEST_F(CApi, EachOperatorTakesItsAttributes) {
          return add(TENON_OP_FOURIER, TenonFourier{0}, {add(TENON_OP_RESHAPE, kNone, {x}, {2, 2})});
        },
        {4, 6, -2, 2}},
+      {[&](auto x) {
+         const TenonBinary less{TENON_BINARY_LESS};
+         const std::vector operands{x, constant({3}, {})};
+         const TenonOperation is_low{TENON_OP_BINARY, &less, operands.data(), 2};
+         return add(TENON_OP_SELECT, kNone,
+                    {tenon_builder_add(builder, &is_low), x, constant({0}, {})});
+       },
+       {1, 0, 0, 2}},
+      {[&](auto x) {
+         return add(TENON_OP_NORMALIZE, TenonNormalize{1.75F, 1},
+                    {add(TENON_OP_RESHAPE, kNone, {x}, {2, 2}), constant({2, 4}, {2}),
+                     constant({10, 20}, {2})});
+       },
+       {8.5, 23, 10 + std::sqrt(0.5F), 20 - std::sqrt(2.0F)}},
+      // The second box hides the first and the third.
+      {[&](auto x) {
+         return add(TENON_OP_CONVERT, kNone,
+                    {add(TENON_OP_NON_MAX_SUPPRESSION, TenonSuppression{2, 0.5F},
+                         {constant({0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 2, 2, 3, 3}, {4, 4}),
+                          add(TENON_OP_RESHAPE, kNone, {x}, {1, 4})})});
+       },
+       {1, 3}},
+      // One step from h = 1 and c = 2, whose gates come to 0, 0, 1 and 0 before their activations.
+      {[&](auto x) {
+         return add(
+             TENON_OP_LSTM, TenonRecurrent{},
+             {add(TENON_OP_RESHAPE, kNone, {x}, {1, 1, 4}), constant({-1, -4, -2, -2}, {4, 1}),
+              constant({1}, {1, 1}), constant({2}, {1, 1})});
+       },
+       {std::tanh(1 + std::tanh(1.0F) / 2) / 2}},
+      // One step from h = 2, with both gates half open.
+      {[&](auto x) {
+         return add(
+             TENON_OP_GRU, TenonRecurrent{},
+             {add(TENON_OP_SLICE, TenonSlice{{}, {1, 1, 1}},
+                  {add(TENON_OP_RESHAPE, kNone, {x}, {1, 1, 4})}, {1, 1, 3}),
+              constant({-1, -1, -1}, {3, 1}), constant({1, -2, -2}, {3}), constant({2}, {1, 1})});
+       },
+       {1 + std::tanh(1.0F) / 2}},
   };
   for (size_t i = 0; i < cases.size(); ++i) {
     EXPECT_THAT(result_of({1, 4, 1}, {1, 4, 3, 2}, cases[i].first),
