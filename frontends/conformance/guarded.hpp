@@ -24,7 +24,8 @@ inline std::shared_ptr<void> guarded_bytes(size_t bytes, Guard side = Guard::kAf
   void* mapping = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   std::byte* first = static_cast<std::byte*>(mapping) + page;
-  if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  // qemu refuses an empty range.
+  if (usable != 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
   std::memset(first, kUntouched, usable);
   return {side == Guard::kAfter ? first + usable - bytes : first,
           [mapping, mapped](void*) { munmap(mapping, mapped); }};

@@ -30,6 +30,7 @@ template <class In, class Body>
 void with_ending(const Epilogue& epilogue, const Scaling& scaling, const Body& body) {
   const Step* step = epilogue.steps;
   const Step* const end = step + epilogue.step_count;
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): && orders it
   const auto skip = [&](StepKind kind) { return step != end && step->kind == kind && ++step; };
   if constexpr (kIsFloat<In>) {
     if (step == end || (step + 1 == end && step->kind == StepKind::kClamp))

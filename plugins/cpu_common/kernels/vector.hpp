@@ -83,8 +83,8 @@ Scalar settled(Scalar x) {
 
 // Into the second cache. The address may lie outside any object.
 inline void prefetch_far(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
-                     2);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
 }
 
 inline F splat(float x) { return x - F{}; }
