@@ -4,6 +4,7 @@
 #include <fstream>
 #include <sched.h>
 #include <string>
+#include <vector>
 
 namespace tenon {
 namespace {
@@ -22,6 +23,19 @@ std::optional<double> quota_of_group(const fs::path& group, bool unified) {
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
   return quota / period;
+}
+
+// Linux rates each core where they differ. Those that it does not rate are alike.
+int count_big_cores(const Cpus& cpus, const fs::path& root) {
+  std::vector<int> capacities;
+  for (int cpu = 0; std::ssize(capacities) < cpus.count && cpu < 8 * int{sizeof cpus.mask}; ++cpu) {
+    if (!CPU_ISSET_S(cpu, sizeof cpus.mask, cpus.mask.data())) continue;
+    const fs::path folder = root / "sys/devices/system/cpu" / ("cpu" + std::to_string(cpu));
+    if (!(std::ifstream(folder / "cpu_capacity") >> capacities.emplace_back())) return cpus.count;
+  }
+  std::ranges::sort(capacities);
+  return static_cast<int>(std::ranges::count_if(
+      capacities, [&](int capacity) { return capacity >= capacities.back() / 2; }));
 }
 
 }  // namespace
@@ -54,7 +68,7 @@ std::optional<double> cpu_quota(const fs::path& root) {
 }
 
 int default_thread_count(const fs::path& root) {
-  const double allowed = allowed_cpus().count;
+  const double allowed = std::max(count_big_cores(allowed_cpus(), root), 1);
   return static_cast<int>(std::clamp(cpu_quota(root).value_or(allowed), 1.0, allowed));
 }
 

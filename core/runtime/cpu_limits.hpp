@@ -20,7 +20,8 @@ Cpus allowed_cpus();
 // `root` is the folder that holds proc/ and sys/.
 std::optional<double> cpu_quota(const std::filesystem::path& root);
 
-// At least 1. A fraction of a CPU is left unused, since a throttled worker stalls the others.
+// At least 1. A fraction of a CPU is left unused, since a throttled worker stalls the others. So
+// is a little core, one with less than half the capacity of the biggest that is allowed.
 int default_thread_count(const std::filesystem::path& root = "/");
 
 }  // namespace tenon

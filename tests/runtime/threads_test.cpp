@@ -182,6 +182,22 @@ TEST(DefaultThreads, FollowAVersion1QuotaAtAContainersMountPoint) {
   EXPECT_EQ(cpu_quota(root.path()), 1.5);
 }
 
+TEST(DefaultThreads, LeaveOutLittleCores) {
+  const TemporaryFolder root;
+  const Cpus cpus = allowed_cpus();
+  const auto rate_all_but_one = [&](const char* capacity) {
+    for (int cpu = 0, seen = 0; seen < cpus.count; ++cpu) {
+      if (!CPU_ISSET_S(cpu, sizeof cpus.mask, cpus.mask.data())) continue;
+      root.write("sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/cpu_capacity",
+                 ++seen == cpus.count ? "1024\n" : capacity);
+    }
+  };
+  rate_all_but_one("397\n");
+  EXPECT_EQ(default_thread_count(root.path()), 1);
+  rate_all_but_one("870\n");
+  EXPECT_EQ(default_thread_count(root.path()), cpus.count);
+}
+
 TEST(DefaultThreads, NeedNeitherProcNorSys) {
   EXPECT_EQ(default_thread_count(TemporaryFolder().path()), allowed_cpus().count);
 }
