@@ -16,22 +16,23 @@ BUILD_PACKAGES=(
 
 announce() { printf '\n== %s\n' "$*"; }
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
 # Installs those of the given Debian packages that are missing.
 install_packages() {
   if ! command -v apt-get >/dev/null; then
     announce "This system has no apt-get, so it must already have the likes of: $*"
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   announce "Installing missing packages: ${missing[*]}"
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
@@ -50,6 +51,18 @@ configure() {
   install_packages "${BUILD_PACKAGES[@]}"
   announce "Building in build/"
   cmake -S . -B build --log-level=WARNING -DTENON_WERROR="${TENON_WERROR:-OFF}" "$@"
+}
+
+# The same in build/aarch64, with a cross compiler. Only the kernels ask for full optimisation,
+# so that CI has time to build it.
+configure_aarch64() {
+  dpkg --print-foreign-architectures | grep -qx arm64 || as_root dpkg --add-architecture arm64
+  install_packages "${BUILD_PACKAGES[@]}" g++-aarch64-linux-gnu qemu-user \
+    lib{fmt,gmock,gtest,stb}-dev:arm64 libstdc++6:arm64
+  announce "Building in build/aarch64"
+  cmake -S . -B build/aarch64 --log-level=ERROR --toolchain cmake/aarch64-linux-gnu.cmake \
+    -DTENON_WERROR="${TENON_WERROR:-OFF}" -DCMAKE_CXX_FLAGS_RELEASE="-Og -DNDEBUG" \
+    -DCMAKE_DISABLE_FIND_PACKAGE_{Python,VulkanHeaders}=ON
 }
 
 # Takes further options for `cmake --build`.

@@ -58,9 +58,12 @@ def write_database(build: Path, files: list[Path]) -> Path:
     }
     if not commands:
         sys.exit("the build compiles none of these files")
-    # With this flag clang would refuse GCC's own warning options. Warnings fail without it too.
+    # With -Werror clang would refuse GCC's own warning options; warnings fail without it too. Nor
+    # does it know GCC's scheduler, or a cross compiler's target.
     for entry in commands.values():
         entry["command"] = entry["command"].replace(" -Werror ", " ")
+        entry["command"] = entry["command"].replace(" -fno-schedule-insns ", " ")
+        entry["command"] = re.sub(r"([\w-]+)-g\+\+ ", r"\g<0>--target=\1 ", entry["command"])
     database = build / "tidy" / "compile_commands.json"
     database.parent.mkdir(exist_ok=True)
     database.write_text(json.dumps(list(commands.values())))
