@@ -275,8 +275,9 @@ struct LayeredArgs {
   int32_t pixels;
 };
 
-// Winograd's F(m x m, 3 x 3), with n = m + 2. Tile t covers inputs[row * stride + t * m + column],
-// and its n * n transformed pixels lie at data + position * position_stride + t * tile_stride.
+// Winograd's method, for m x m outputs from n x n points. Tile t covers inputs[row * stride + t * m
+// + column], and its n * n transformed pixels lie at data + position * position_stride + t *
+// tile_stride.
 struct WinogradInputArgs {
   const Pointer* inputs;
   size_t stride;
@@ -325,8 +326,9 @@ struct TypedKernels {
   void (*depthwise)(const WindowArgs&);
   void (*window_sum)(const WindowArgs&);
   void (*window_max)(const WindowArgs&);
-  WinogradKernels winograd[3];         // m = 2, 4, 6; codes have no 6
-  WinogradKernels column_winograd[3];  // only for floats
+  // By a tile's points along a side, and its outputs. Codes have only F(2, 3) and F(4, 3).
+  WinogradKernels winograd[9][7];
+  WinogradKernels column_winograd[7];  // by outputs, on 8 points; only for floats
 };
 
 // Over `count` items `stride` bytes apart, each of `length` elements, for each of `repeats` blocks.

@@ -43,6 +43,25 @@ TEST(Convolution, Winograd) {
   }
 }
 
+TEST(Convolution, WinogradOnWideAndStridedWindows) {
+  expect_matches_reference(
+      [](Sketch& sketch) {
+        const int64_t stride = sketch.pick({1, 2, 2});
+        const int64_t size = stride == 1 ? sketch.integer(4, 5) : sketch.integer(5, 10);
+        const int64_t channels = stride == 1 ? sketch.pick({16, 19}) : sketch.pick({1, 3, 4, 9});
+        const Value x = sketch.input(
+            {sketch.pick({1, 2}), sketch.integer(size, 24), sketch.integer(size, 30), channels});
+        const auto pads = [&] {
+          return Shape{sketch.integer(0, size - 1), sketch.integer(0, size - 1)};
+        };
+        const Window window{
+            {size, sketch.chance(0.2F) ? size - 1 : size}, {stride, stride}, {}, pads(), pads()};
+        return Values{
+            follow(sketch, convolve(sketch, x, window, sketch.pick({16, 17, 40}), 1, true))};
+      },
+      {.count = 30, .types = {TENON_FLOAT32}, .winograd = 6, .tolerance = 1e-4F});
+}
+
 TEST(Convolution, WinogradAlongOneAxis) {
   expect_matches_reference(
       [](Sketch& sketch) {

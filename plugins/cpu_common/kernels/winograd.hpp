@@ -1,6 +1,6 @@
-// The input and output transforms of Winograd's method, on the points 0, 1, -1, 2, -2, 1/2 and
-// -1/2. stages/winograd_weights.cpp holds the matching transform of the weights. A square tile is
-// F(m x m, 3 x 3). A tile of one column is F(m, 9 - m), on all the points.
+// The input and output transforms of Winograd's method, on the first n of the points infinity, 0,
+// 1, -1, 2, -2, 1/2 and -1/2. Along one axis they give m outputs of n + 1 - m taps.
+// stages/winograd_weights.cpp holds the matching transform of the weights.
 //
 // Codes take the same transforms in integers. Their weights are scaled to be whole, and the scale
 // is divided out at the end. Sums may wrap on the way: only the result has to fit.
@@ -21,17 +21,17 @@ Vector scaled_add(Vector a, float factor, Vector b) {
   }
 }
 
-template <int kM, class Vector>
-void transform_input(const Vector (&d)[kM + 2], Vector (&v)[kM + 2]) {
+template <int kN, class Vector>
+void transform_input(const Vector (&d)[kN], Vector (&v)[kN]) {
   const auto pair = [&](int index, Vector even, Vector odd, float factor) {
     v[index] = factor == 1 ? even + odd : scaled_add(odd, factor, even);
     v[index + 1] = factor == 1 ? even - odd : scaled_add(odd, -factor, even);
   };
-  if constexpr (kM == 2) {
+  if constexpr (kN == 4) {
     v[0] = d[0] - d[2];
     pair(1, d[2], d[1], 1);
     v[3] = d[3] - d[1];
-  } else if constexpr (kM == 4) {
+  } else if constexpr (kN == 6) {
     const Vector even = d[4] - d[2];
     const Vector odd = d[3] - d[1];
     v[0] = scaled_add(d[0] - d[2], 4, even);
@@ -68,10 +68,10 @@ void transform_output(const Vector (&m)[kN], Vector (&y)[kM]) {
 }
 
 // Floats need at least a vector of channels. Codes write whole vectors of int16.
-template <class In, int kM>
+template <class In, int kN, int kM>
 TENON_KERNEL void winograd_input(const WinogradInputArgs& shared) {
   using Vector = std::conditional_t<kIsFloat<In>, F, W>;
-  constexpr int kN = kM + 2;
+
   constexpr int kElementBytes = kIsFloat<In> ? 4 : 2;
   constexpr int kWidth = kVectorBytes / kElementBytes;
   const WinogradInputArgs args = shared;
@@ -90,7 +90,7 @@ TENON_KERNEL void winograd_input(const WinogradInputArgs& shared) {
             row[x] = held(read<Vector>(as<In>(inputs[x]) + channel));
           }
         });
-        transform_input<kM>(row, rows[y]);
+        transform_input(row, rows[y]);
       }
       Pointer to = args.data + tile * args.tile_stride + channel * kElementBytes;
 #pragma GCC unroll 1
@@ -98,7 +98,7 @@ TENON_KERNEL void winograd_input(const WinogradInputArgs& shared) {
         Vector column[kN];
         Vector transformed[kN];
         repeat<kN>([&](int y) { column[y] = held(rows[y][x]); });
-        transform_input<kM>(column, transformed);
+        transform_input(column, transformed);
         repeat<kN>([&](int y) {
           write(to, transformed[y]);
           to += args.position_stride;
@@ -109,10 +109,10 @@ TENON_KERNEL void winograd_input(const WinogradInputArgs& shared) {
 }
 
 // Position x * n + y holds row y and column x, as winograd_input leaves them.
-template <class In, int kM>
+template <class In, int kN, int kM>
 TENON_KERNEL void winograd_output(const WinogradOutputArgs& shared) {
   using Vector = std::conditional_t<kIsFloat<In>, F, U>;
-  constexpr int kN = kM + 2;
+
   const WinogradOutputArgs args = shared;
   for (int index = 0; index < args.tiles; ++index) {
     for (int j = 0; j < args.panel.vectors; ++j) {
@@ -165,7 +165,7 @@ TENON_KERNEL inline void column_input(const WinogradInputArgs& shared) {
       repeat<kColumnPoints>([&](int y) {
         column[y] = load(as<float>(args.inputs[y * args.stride + tile]) + channel);
       });
-      transform_input<kColumnPoints - 2>(column, transformed);
+      transform_input(column, transformed);
       const Pointer to = args.data + tile * args.tile_stride + channel * sizeof(float);
       repeat<kColumnPoints>([&](int y) { write(to + y * args.position_stride, transformed[y]); });
     });
@@ -193,13 +193,16 @@ TENON_KERNEL void column_output(const WinogradOutputArgs& shared) {
 
 template <class In>
 void add_winograd_kernels(TypedKernels& kernels) {
-  kernels.winograd[0] = {winograd_input<In, 2>, winograd_output<In, 2>};
-  kernels.winograd[1] = {winograd_input<In, 4>, winograd_output<In, 4>};
+  const auto add = [&]<int kN, int... kM>(std::integer_sequence<int, kN, kM...>) {
+    ((kernels.winograd[kN][kM] = {winograd_input<In, kN, kM>, winograd_output<In, kN, kM>}), ...);
+  };
+  add(std::integer_sequence<int, 4, 2>{});
+  add(std::integer_sequence<int, 6, 4>{});
   if constexpr (kIsFloat<In>) {
-    kernels.winograd[2] = {winograd_input<In, 6>, winograd_output<In, 6>};
-    kernels.column_winograd[0] = {column_input, column_output<2>};
-    kernels.column_winograd[1] = {column_input, column_output<4>};
-    kernels.column_winograd[2] = {column_input, column_output<6>};
+    add(std::integer_sequence<int, 8, 4, 5, 6>{});
+    kernels.column_winograd[2] = {column_input, column_output<2>};
+    kernels.column_winograd[4] = {column_input, column_output<4>};
+    kernels.column_winograd[6] = {column_input, column_output<6>};
   }
 }
 

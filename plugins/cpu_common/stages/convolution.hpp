@@ -38,6 +38,6 @@ void add_direct(Lowering& lowering, const Product& product, const Geometry& geom
                 int64_t groups);
 
 // Adds nothing and returns false unless Winograd's method is valid and cheaper than add_direct().
-bool add_winograd(Lowering& lowering, const Product& product, Geometry geometry);
+bool add_winograd(Lowering& lowering, const Product& original, const Geometry& window);
 
 }  // namespace tenon::cpu

@@ -1,5 +1,6 @@
-// Convolution by Winograd's method. F(m x m, 3 x 3) takes (m + 2)^2 products in place of 9 m^2, and
-// a window of one column, or of a single axis, takes 8 in place of up to 20.
+// Convolution by Winograd's method, which along an axis takes m + r - 1 products for m outputs of r
+// taps. It serves square windows of 3 to 5 taps, those twice as wide with a stride of 2, and
+// windows of one column or of a single axis.
 //
 // A block of tiles is transformed once. Each panel of output channels then takes one matrix product
 // for each position, and is transformed back into the epilogue.
@@ -8,6 +9,7 @@
 #include "plugins/cpu_common/outlet.hpp"
 #include "plugins/cpu_common/stages/convolution.hpp"
 #include "plugins/cpu_common/stages/multiplier.hpp"
+#include "plugins/cpu_common/stages/polyphase.hpp"
 #include "plugins/cpu_common/stages/winograd_weights.hpp"
 
 namespace tenon::cpu {
@@ -38,7 +40,8 @@ struct Tiling {
                                 tile.is_column() ? 96 : 48);
     const int64_t blocks = std::max<int64_t>((tiles + block / 2) / block, 1);
     const double lanes = kernels.lanes;
-    const double vector_cycles = positions * (tile.is_column() ? 2 : 1.4 + 0.2 * tile.rows.outputs);
+    const double vector_cycles =
+        positions * (tile.is_column() ? 2 : 1.0 + 0.2 * tile.rows.points());
     transform_cycles = static_cast<double>(tiles) *
                        std::ceil(static_cast<double>(matrix.words()) / lanes) * vector_cycles;
     const double products = static_cast<double>(blocks * positions) *
@@ -62,14 +65,14 @@ struct Tiling {
 class WinogradStage {
  public:
   WinogradStage(Lowering& lowering, Stage& stage, const Product& product, const Geometry& geometry,
-                const Tiling& tiling)
+                const Tiling& tiling, const std::vector<int64_t>& weight_order)
       : kernels_(&lowering.kernels()),
         geometry_(geometry),
         tiling_(tiling),
         input_(stage.inputs[stage.read(geometry.input_map(product.input), geometry.needs())].map),
         weights_(stage, product.node, product.filter, tiling.matrix,
                  pack_winograd(lowering, product.filter, tiling.matrix, tiling.tile,
-                               product.input.format.zero)),
+                               product.input.format.zero, weight_order)),
         outlet_(*kernels_, stage, product.chain, geometry.output_map(product.result)),
 
         padding_(filled(input_.format, input_.channels, static_cast<float>(input_.format.zero))),
@@ -118,8 +121,9 @@ class WinogradStage {
 
   const WinogradKernels& transforms() const {
     const TypedKernels& typed = kernels_->typed[input_.format.storage];
+    const WinogradAxis& rows = tiling_.tile.rows;
     return (tiling_.tile.is_column() ? typed.column_winograd
-                                     : typed.winograd)[tiling_.tile.rows.outputs / 2 - 1];
+                                     : typed.winograd[rows.points()])[rows.outputs];
   }
 
   void transform_inputs(const Job& job, int64_t y, int64_t entry, int64_t first,
@@ -213,12 +217,16 @@ std::vector<WinogradTile> valid_tiles(const Lowering& lowering, const Product& p
   const Filter& filter = product.filter;
   const int lanes = lowering.kernels().lanes;
   if (x.rank() > 4 || filter.outputs < lanes || !filter.is_constant() ||
-      !(is_real(x) ? x.dim(-1) >= lanes : is_codes(x) && is_eight_bit(x)))
+      !(is_real(x) ? product.input.channels >= lanes : is_codes(x) && is_eight_bit(x)))
     return {};
   std::vector<WinogradTile> tiles;
   if (has_taps(geometry.rows, 3) && has_taps(geometry.columns, 3)) {
     const int64_t largest = is_real(x) ? 6 : largest_exact_tile(lowering, filter);
     for (int m = 2; m <= largest; m += 2) tiles.push_back({{m, 3}, {m, 3}});
+  }
+  for (const int taps : {4, 5}) {
+    if (is_real(x) && has_taps(geometry.rows, taps) && has_taps(geometry.columns, taps))
+      tiles.push_back({{9 - taps, taps}, {9 - taps, taps}});
   }
   for (const int taps : {3, 5, 7}) {
     if (is_real(x) && has_taps(geometry.rows, taps) && has_taps(geometry.columns, 1))
@@ -227,24 +235,39 @@ std::vector<WinogradTile> valid_tiles(const Lowering& lowering, const Product& p
   return tiles;
 }
 
+double direct_cycles(const Lowering& lowering, const Product& product, const Geometry& geometry) {
+  const Matrix direct(lowering.kernels(), product.input.format,
+                      {1, product.filter.outputs, geometry.taps(), product.input.channels},
+                      product.filter);
+  const int64_t pixels = product.result.pixels();
+  return Tiling::streaming(
+      lowering.machine,
+      Multiplier::cycles(direct, pixels, lowering.is_rectified(product.node.input(0))),
+      divide_up(pixels, direct.chunk_limit(lowering.machine)), direct.bytes());
+}
+
 }  // namespace
 
-bool add_winograd(Lowering& lowering, const Product& product, Geometry geometry) {
+bool add_winograd(Lowering& lowering, const Product& original, const Geometry& window) {
   if (lowering.tuning.winograd == 0) return false;
-  geometry.stand_row_up();
+  const Machine& machine = lowering.machine;
+  const KernelSet& kernels = lowering.kernels();
+  const std::optional<Polyphase> polyphase =
+      is_real(original.node.input(0))
+          ? Polyphase::of(window, original.input.channels, kernels.lanes)
+          : std::nullopt;
+  Product product = original;
+  Geometry geometry = window;
+  if (polyphase) {
+    product.input = {polyphase->blocks()};
+    geometry = polyphase->geometry();
+  } else {
+    geometry.stand_row_up();
+  }
   const std::vector<WinogradTile> tiles = valid_tiles(lowering, product, geometry);
   if (tiles.empty()) return false;
-  const Machine& machine = lowering.machine;
-  const Filter& filter = product.filter;
-  const KernelSet& kernels = lowering.kernels();
-  const Matrix direct(kernels, product.input.format,
-                      {1, filter.outputs, geometry.taps(), product.input.channels}, filter);
-  const int64_t pixels = product.result.pixels();
-  const double direct_cycles =
-      Multiplier::cycles(direct, pixels, lowering.is_rectified(product.node.input(0)));
-  double least = Tiling::streaming(machine, direct_cycles,
-                                   divide_up(pixels, direct.chunk_limit(machine)), direct.bytes());
 
+  double least = direct_cycles(lowering, original, window) - (polyphase ? polyphase->cycles() : 0);
   std::optional<Tiling> best;
   for (const WinogradTile& tile : tiles) {
     Tiling tiling(machine, kernels, product, geometry, tile);
@@ -255,6 +278,7 @@ bool add_winograd(Lowering& lowering, const Product& product, Geometry geometry)
     best = std::move(tiling);
   }
   if (!best) return false;
+  if (polyphase) product.input = polyphase->add_blocks(lowering, original.input);
 
   Stage stage;
   stage.row_block = best->tile.rows.outputs;
@@ -264,11 +288,12 @@ bool add_winograd(Lowering& lowering, const Product& product, Geometry geometry)
   stage.repeated_cycles = best->transform_cycles;
 
   stage.multiply_accumulates = product.multiply_accumulates();
-  stage.run = WinogradStage(lowering, stage, product, geometry, *best);
+  stage.run = WinogradStage(lowering, stage, product, geometry, *best,
+                            polyphase ? polyphase->weight_order() : std::vector<int64_t>{});
   stage.efficient_pixels = best->block * best->tile.pixels();
-  lowering.add(
-      "winograd" + std::to_string(best->tile.rows.outputs) + "/" + std::to_string(filter.depth),
-      std::move(stage));
+  lowering.add("winograd" + std::to_string(best->tile.rows.outputs) + "/" +
+                   std::to_string(product.filter.depth),
+               std::move(stage));
   return true;
 }
 

@@ -49,6 +49,7 @@ void combine(const float* factors, int taps, const Value* from, int64_t stride, 
   };
   if (taps == 1) add(std::make_integer_sequence<int, 1>{});
   if (taps == 3) add(std::make_integer_sequence<int, 3>{});
+  if (taps == 4) add(std::make_integer_sequence<int, 4>{});
   if (taps == 5) add(std::make_integer_sequence<int, 5>{});
   if (taps == 7) add(std::make_integer_sequence<int, 7>{});
 }
@@ -76,7 +77,8 @@ int64_t measure_exact_tile(const Filter& filter) {
 
 template <class Value>
 void pack(const Matrix& matrix, const WinogradTile& tile, int lanes, int32_t zero,
-          const Filter& filter, Pointer workspace, Pointer packed) {
+          const std::vector<int64_t>& order, const Filter& filter, Pointer workspace,
+          Pointer packed) {
   constexpr bool kIsFloat = std::is_same_v<Value, float>;
   const int positions = tile.positions();
   const WeightTransform down = weight_transform(tile.rows, !kIsFloat);
@@ -84,7 +86,9 @@ void pack(const Matrix& matrix, const WinogradTile& tile, int lanes, int32_t zer
   const int64_t channels = matrix.shape().length;
   const int64_t row_size = matrix.words() * 4 / static_cast<int64_t>(sizeof(Value));
   auto* row = reinterpret_cast<Value*>(workspace);
-  Value* columns = row + 9 * row_size;
+  const int64_t taps = int64_t{tile.rows.taps} * tile.columns.taps;
+  Value* as_stored = row + taps * row_size;
+  Value* columns = as_stored + taps * row_size;
   Value* transformed = columns + kMostTaps * row_size;
 
   for (const PanelPlace& place : matrix.panels()) {
@@ -92,7 +96,9 @@ void pack(const Matrix& matrix, const WinogradTile& tile, int lanes, int32_t zer
     if (row_size != channels) std::fill_n(transformed, positions * width * row_size, Value{});
     for (int64_t c = 0; c < width; ++c) {
       const int64_t output = place.panel.first + c;
-      filter.read(output, row);
+      filter.read(output, order.empty() ? row : as_stored);
+      std::ranges::transform(order, row,
+                             [&](int64_t place) { return place < 0 ? Value{} : as_stored[place]; });
       for (int x = 0, position = 0; x < tile.columns.points(); ++x) {
         for (int64_t ky = 0; ky < tile.rows.taps; ++ky)
           combine(across[x].data(), tile.columns.taps, row + ky * tile.columns.taps * channels,
@@ -120,19 +126,21 @@ int64_t largest_exact_tile(const Lowering& lowering, const Filter& filter) {
 }
 
 Map pack_winograd(Lowering& lowering, const Filter& filter, const Matrix& matrix,
-                  const WinogradTile& tile, int32_t zero) {
+                  const WinogradTile& tile, int32_t zero, const std::vector<int64_t>& order) {
   const int lanes = lowering.kernels().lanes;
   const int64_t widest = matrix.panels().front().panel.vectors;
   const bool is_float = matrix.input().storage == Storage::kFloat;
-  const int64_t workspace_rows = 9 + kMostTaps + tile.positions() * widest * lanes;
-  return pack_filter(lowering, filter,
-                     {{'w', tile.rows.outputs, tile.columns.outputs, is_float ? -1 : zero, widest},
-                      matrix.bytes(),
-                      static_cast<size_t>(workspace_rows * matrix.words() * 4),
-                      [=](const Filter& loaded, Pointer workspace, Pointer packed) {
-                        (is_float ? pack<float> : pack<int16_t>)(matrix, tile, lanes, zero, loaded,
-                                                                 workspace, packed);
-                      }});
+  const int64_t workspace_rows =
+      2 * tile.rows.taps * tile.columns.taps + kMostTaps + tile.positions() * widest * lanes;
+  return pack_filter(
+      lowering, filter,
+      {{'w', tile.rows.outputs, tile.columns.outputs, tile.rows.taps, is_float ? -1 : zero, widest},
+       matrix.bytes(),
+       static_cast<size_t>(workspace_rows * matrix.words() * 4),
+       [=](const Filter& loaded, Pointer workspace, Pointer packed) {
+         (is_float ? pack<float> : pack<int16_t>)(matrix, tile, lanes, zero, order, loaded,
+                                                  workspace, packed);
+       }});
 }
 
 }  // namespace tenon::cpu

@@ -26,8 +26,9 @@ struct WinogradTile {
 // For constant 8-bit 3x3 weights: the largest m whose integer arithmetic is exact, or 0.
 int64_t largest_exact_tile(const Lowering& lowering, const Filter& filter);
 
-// `matrix` has a layer for each of the tile's positions. `zero` is the input's.
+// `matrix` has a layer for each of the tile's positions. `zero` is the input's. Unless it is empty,
+// `order` is a Polyphase's weight_order().
 Map pack_winograd(Lowering& lowering, const Filter& filter, const Matrix& matrix,
-                  const WinogradTile& tile, int32_t zero);
+                  const WinogradTile& tile, int32_t zero, const std::vector<int64_t>& order);
 
 }  // namespace tenon::cpu
