@@ -35,7 +35,7 @@ class Outlet {
       } else {
         sequence_(table, first, static_cast<ptrdiff_t>(step * pixel_stride), count);
       }
-      table += stride;
+      table += stride;  // NOLINT(clang-analyzer-deadcode.DeadStores): the next call reads it.
     });
   }
 
