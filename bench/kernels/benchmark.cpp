@@ -71,6 +71,7 @@ struct Case {
   double first_result;
 };
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps what is registered.
 void add(const std::string& name, Format format, const std::function<Case(Bench&)>& prepare) {
   benchmark::RegisterBenchmark(name.c_str(), [=](benchmark::State& state) {
     Bench bench{format};
@@ -224,3 +225,4 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   benchmark::RunSpecifiedBenchmarks();
   return tenon::cpu::any_wrong ? 1 : 0;
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)

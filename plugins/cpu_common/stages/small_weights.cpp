@@ -117,7 +117,8 @@ Map add_narrowing(Lowering& lowering, const Map& words, Format bytes) {
   Stage stage;
   stage.read(words);
   const Map result = stage.outputs.emplace_back(lowering.temporary(words, bytes));
-  stage.cycles = static_cast<double>(words.pixels() * (4 + words.channels / 8));
+  const int64_t pixel_cycles = 4 + words.channels / 8;
+  stage.cycles = static_cast<double>(words.pixels() * pixel_cycles);
   stage.run = [extent = Extent(words), shift = bytes.zero - words.format.zero](const Job& job) {
     for (int64_t y = job.rows.begin; y < job.rows.end; ++y) {
       for (int64_t x = 0; x < extent.width; ++x) {
@@ -149,7 +150,8 @@ std::optional<PixelProduct> small_weight_product(Lowering& lowering, Stage& stag
         0.7 * kernels.typed[Storage::kInt16].vector_cycles * static_cast<double>(4 * steps + 3);
     return static_cast<double>(pixels * divide_up(filter.outputs, kernels.lanes)) * products;
   };
-  const auto narrowing = static_cast<double>(pixels * (4 + filter.depth / 6));
+  const int64_t pixel_cycles = 4 + filter.depth / 6;
+  const auto narrowing = static_cast<double>(pixels * pixel_cycles);
   if (cycles(divide_up(filter.depth, kStepInputs)) + narrowing >= to_beat) return std::nullopt;
 
   const Format format{Storage::kUint8, 1, codes_of(x).zero_point - codes_of(x).lowest};
